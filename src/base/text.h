@@ -1,0 +1,23 @@
+/* Text from outside, made safe to show. */
+#pragma once
+
+#include "base/array.h"
+
+/* Once anything has been added, even nothing, `items` is a string. A zeroed one is empty. */
+typedef ARRAY(char) text_buffer;
+
+void text_add_bytes(text_buffer *text, const char *bytes, size_t size);
+void text_add(text_buffer *text, const char *string);
+void text_format(text_buffer *text, const char *format, ...) printf_like(2);
+
+/*
+ * Adds valid UTF-8 that stays on its line and reads in order: a bad byte becomes U+FFFD, and a
+ * control or direction character a question mark.
+ */
+void text_add_printable(text_buffer *text, const char *raw);
+
+/* The same for a name, in which a semicolon, the separator of frames, also becomes a colon. */
+void text_add_name(text_buffer *text, const char *raw);
+
+/* Reads one character and steps over it. A bad byte reads as U+FFFD. */
+u32 utf8_next(const char **at);

@@ -1,0 +1,195 @@
+#include "profile/label.h"
+
+#include <inttypes.h>
+
+struct labelled_frame {
+	const struct frame_name *name; /* that the labels were made from */
+	struct label_range labels;
+};
+
+struct labeler *labeler_create(const struct profile *profile, struct label_options options)
+{
+	struct labeler *labeler = xcalloc(1, sizeof(*labeler));
+
+	labeler->profile = profile;
+	labeler->options = options;
+	labeler_add_text(labeler, "");
+	return labeler;
+}
+
+void labeler_destroy(struct labeler *labeler)
+{
+	if (!labeler)
+		return;
+	intern_free(&labeler->texts);
+	intern_free(&labeler->functions);
+	array_free(&labeler->labels);
+	column_free(&labeler->frames);
+	column_free(&labeler->strings);
+	array_free(&labeler->scratch);
+	free(labeler);
+}
+
+static text_id intern_scratch(struct labeler *labeler)
+{
+	return intern_add(&labeler->texts, labeler->scratch.items, labeler->scratch.count);
+}
+
+text_id labeler_add_text(struct labeler *labeler, const char *raw)
+{
+	labeler->scratch.count = 0;
+	text_add_name(&labeler->scratch, raw);
+	return intern_scratch(labeler);
+}
+
+text_id labeler_string(struct labeler *labeler, string_id string)
+{
+	text_id *text = column_at(&labeler->strings, string, text_id);
+
+	if (!*text && string)
+		*text = labeler_add_text(labeler, profile_string(labeler->profile, string));
+	return *text;
+}
+
+static text_id with_suffix(struct labeler *labeler, text_id text, const char *suffix)
+{
+	labeler->scratch.count = 0;
+	text_add(&labeler->scratch, labeler_text(labeler, text));
+	text_add(&labeler->scratch, suffix);
+	return intern_scratch(labeler);
+}
+
+static text_id with_offset(struct labeler *labeler, text_id text, u64 offset)
+{
+	char suffix[24];
+
+	snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, offset);
+	return with_suffix(labeler, text, suffix);
+}
+
+static text_id made_up_name(struct labeler *labeler, const struct label *label, u64 function_start)
+{
+	const struct frame *frame = profile_frame(labeler->profile, label->frame);
+	bool show_ip = labeler->options.show_ip;
+	const char *name = "[unknown]";
+
+	if (frame->kind == FRAME_MARK)
+		return labeler_add_text(labeler,
+					label->frame == FRAME_LOST ? "[lost]" : "[truncated]");
+	if (frame->kind == FRAME_KERNEL)
+		name = "[kernel]";
+	else if (frame->kind == FRAME_JIT)
+		name = "[jit]";
+	else if (label->dso)
+		return with_offset(labeler, label->dso, show_ip ? frame->offset : function_start);
+
+	/* These offsets are addresses, which differ from run to run. */
+	text_id text = labeler_add_text(labeler, name);
+
+	return show_ip ? with_offset(labeler, text, frame->offset) : text;
+}
+
+static const char *tag_of(const struct label *label)
+{
+	if (label->kind == FRAME_KERNEL)
+		return "_[k]";
+	if (label->kind == FRAME_JIT)
+		return "_[j]";
+	return label->inlined ? "_[i]" : NULL;
+}
+
+static void add_label(struct labeler *labeler, struct label label, const struct source_place *place,
+		      u64 function_start)
+{
+	string_id name = labeler->options.no_demangle ? place->symbol ?: place->function :
+			 place->function	      ?:
+							place->symbol;
+	u64 offset = profile_frame(labeler->profile, label.frame)->offset;
+
+	if (!name && label.inlined)
+		return;
+	label.named = name;
+	label.name = name ? labeler_string(labeler, name) :
+			    made_up_name(labeler, &label, function_start);
+	if (name && labeler->options.show_ip && !label.inlined && label.kind != FRAME_JIT &&
+	    offset >= function_start)
+		label.name = with_offset(labeler, label.name, offset - function_start);
+	label.tagged =
+		tag_of(&label) ? with_suffix(labeler, label.name, tag_of(&label)) : label.name;
+	label.source = labeler_string(labeler, place->source);
+	label.line = place->line;
+
+	u32 function[] = { label.name, label.dso, label.kind };
+
+	label.function = intern_add(&labeler->functions, function, sizeof(function));
+	array_push(&labeler->labels, label);
+}
+
+static struct label_range add_labels(struct labeler *labeler, frame_id id,
+				     const struct frame_name *name)
+{
+	const struct profile *profile = labeler->profile;
+	const struct frame *frame = profile_frame(profile, id);
+	const char *path = profile_string(profile, profile_file(profile, frame->file)->path);
+	struct label label = {
+		.dso = labeler_add_text(labeler, basename(path)),
+		.frame = id,
+		.kind = frame->kind,
+	};
+	label_id first = labeler->labels.count;
+
+	if (!name || !name->count)
+		add_label(labeler, label, &(struct source_place){ 0 }, frame->offset);
+	for (size_t i = name ? name->count : 0; i--; label.inlined = true) {
+		add_label(labeler, label, &name->places[i], name->function_start);
+		if (labeler->options.no_inline)
+			break;
+	}
+	return (struct label_range){ first, labeler->labels.count - first };
+}
+
+struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
+{
+	struct labelled_frame *known = column_at(&labeler->frames, frame, struct labelled_frame);
+	const struct frame_name *name = profile_frame_name(labeler->profile, frame);
+
+	if (!known->labels.count || known->name != name)
+		*known = (struct labelled_frame){ name, add_labels(labeler, frame, name) };
+	return known->labels;
+}
+
+static void append_frames(struct labeler *labeler, struct stack stack, label_list *out)
+{
+	text_id previous = 0;
+
+	for (size_t i = stack.depth; i--;) {
+		struct label_range range = labeler_frame(labeler, stack.frames[i]);
+		const struct label *label = labeler_label(labeler, range.first);
+
+		if (label->kind == FRAME_KERNEL && !label->named && label->name == previous)
+			continue;
+		previous = label->name;
+		for (u32 n = 0; n < range.count; n++)
+			array_push(out, range.first + n);
+	}
+}
+
+static bool drop_truncation(struct stack *stack)
+{
+	bool cut = stack->depth && stack->frames[stack->depth - 1] == FRAME_TRUNCATED;
+
+	stack->depth -= cut;
+	return cut;
+}
+
+void labeler_stack(struct labeler *labeler, stack_id user, stack_id kernel, label_list *out)
+{
+	struct stack outer = profile_stack(labeler->profile, user);
+	struct stack inner = profile_stack(labeler->profile, kernel);
+	bool outer_cut = drop_truncation(&outer), inner_cut = drop_truncation(&inner);
+
+	if (outer_cut || inner_cut)
+		array_push(out, labeler_frame(labeler, FRAME_TRUNCATED).first);
+	append_frames(labeler, outer, out);
+	append_frames(labeler, inner, out);
+}
