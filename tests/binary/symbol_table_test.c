@@ -1,0 +1,55 @@
+#include <criterion/criterion.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include "binary/symbol_table.h"
+#include "support/shell.h"
+
+static struct binary *open_path(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY);
+	struct binary *binary;
+
+	cr_assert(!binary_open(fd, &binary), "%s", path);
+	return binary;
+}
+
+static const char *name_at(const struct symbol_table *table, u64 address)
+{
+	const struct symbol *symbol = symbol_table_find(table, address);
+
+	return symbol ? symbol->name : "";
+}
+
+Test(symbol_table, libc_functions_have_their_names_from_the_manual)
+{
+	static const char *const names[] = {
+		"read",	 "malloc", "free",  "epoll_wait",	 "clock_nanosleep",
+		"fopen", "open",   "raise", "__libc_start_main", "pthread_mutex_lock"
+	};
+	void *handle = dlopen("libc.so.6", RTLD_NOW);
+	Dl_info libc;
+
+	cr_assert(dladdr(dlsym(handle, "epoll_wait"), &libc));
+
+	struct binary *binary = open_path(libc.dli_fname);
+	struct binary *debug = open_path(shell_ok(
+		"readelf -n %s | sed -En 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\\1/\\2.debug|p' | tr -d '\\n'",
+		libc.dli_fname));
+
+	cr_assert(binary_build_id(binary).left == 20);
+	cr_assert(!memcmp(binary_build_id(binary).at, binary_build_id(debug).at, 20));
+	for (int with_debug = 0; with_debug < 2; with_debug++) {
+		struct symbol_table table;
+
+		symbol_table_init(&table, binary, with_debug ? debug : NULL);
+		cr_assert(table.has_symtab == with_debug);
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			cr_expect_str_eq(name_at(&table, (char *)dlsym(handle, names[i]) -
+								 (char *)libc.dli_fbase + 1),
+					 names[i]);
+		symbol_table_deinit(&table);
+	}
+	binary_close(debug);
+	binary_close(binary);
+}
