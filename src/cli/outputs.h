@@ -17,6 +17,16 @@ struct outputs *outputs_create(void);
 /* Removes whatever was not finished. */
 void outputs_destroy(struct outputs *outputs);
 
+/*
+ * Before parsing: makes a recording the format of any file whose ending names none, and `path` the
+ * output if none is given. The path is borrowed.
+ */
+void outputs_record_by_default(struct outputs *outputs, const char *path);
+
+/* --symfs and --kallsyms, or NULL. */
+const char *outputs_symfs(const struct outputs *outputs);
+const char *outputs_kallsyms(const struct outputs *outputs);
+
 /* Whether standard output carries a format other than text. */
 bool outputs_need_clean_stdout(const struct outputs *outputs);
 

@@ -1,0 +1,362 @@
+#include "histogram/histogram.h"
+
+#include <bsd/sys/tree.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+
+/* The engine is woken at this size, at which a tree still fits in the cache. */
+#define NODES_BEFORE_SWAP 1024
+/* Decay forgets an entry that has become lighter. */
+#define LEAST_WEIGHT MICROSECOND
+
+struct node {
+	RB_ENTRY(node) links;
+	struct entry entry;
+};
+
+struct input {
+	RB_HEAD(input_tree, node) tree;
+	struct column nodes; /* reused after each collapse */
+	u32 count;
+};
+
+/* A thread's intervals since the last checkpoint. */
+struct interval_sums {
+	u64 time[STATE_COUNT];
+	u64 switches;
+	u64 waited, longest_wait;
+	u64 last; /* 0 if there were none */
+};
+
+struct request {
+	double keep;
+	struct snapshot snapshot;
+};
+
+struct histogram {
+	const struct profile *profile;
+	struct histogram_keys keys;
+
+	/* The source's. */
+	struct sink sink;
+	struct column sums_of_thread;
+	ARRAY(thread_id) summed_threads;
+
+	/* Shared. */
+	pthread_mutex_t mutex;
+	struct input inputs[2], *current;
+	sem_t work, answered;
+	_Atomic(struct request *) request;
+	atomic_bool stopping;
+
+	/* The engine's. */
+	pthread_t thread;
+	struct intern total_keys;
+	entry_list totals;
+	struct column thread_of_name;
+};
+
+static inline int compare_nodes(const struct node *left, const struct node *right)
+{
+	const struct entry_key *a = &left->entry.key, *b = &right->entry.key;
+
+	return COMPARE(a->user, b->user) ?: memcmp(a, b, sizeof(*a));
+}
+
+// NOLINTNEXTLINE: libbsd's code
+RB_GENERATE_INTERNAL(input_tree, node, links, compare_nodes, __attribute__((unused)) static)
+
+/* With the mutex held. */
+static void insert(struct histogram *histogram, const struct entry *entry)
+{
+	struct input *input = histogram->current;
+	struct node *node = column_at(&input->nodes, input->count, struct node);
+
+	node->entry = *entry;
+	node = RB_INSERT(input_tree, &input->tree, node);
+	if (node)
+		tally_add(&node->entry.tally, &entry->tally);
+	else if (++input->count == NODES_BEFORE_SWAP)
+		sem_post(&histogram->work);
+}
+
+static void set_length(struct entry *entry, u64 length)
+{
+	entry->tally.longest = length;
+	entry->key.length_class = 0;
+	for (u64 bound = 10 * MICROSECOND; bound <= MIN(length, SECOND); bound *= 10)
+		entry->key.length_class++;
+}
+
+static void insert_wait(struct histogram *histogram, const struct sample *sample,
+			struct entry entry)
+{
+	bool blocked = state_is_blocked(sample->state);
+	u64 woken = blocked ? sample->woken : sample->start;
+	u64 length = MAX(sample->length, sample->time - sample->start);
+	u64 tail_length = blocked ? sample->time - woken : length;
+	u64 tail_weight = sample_weight_between(sample, woken, sample->time);
+
+	entry.tally.estimated = sample->weight != sample->time - sample->start;
+	/* A wait that is reported in parts is counted with its first. */
+	if (!(sample->flags & SAMPLE_CONTINUED) && length)
+		entry.tally.waits = (double)sample->weight / length;
+
+	if (tail_weight) {
+		struct entry tail = entry;
+
+		tail.key.state = STATE_RUNNABLE;
+		if (sample->reason == REASON_PREEMPTED || sample->reason == REASON_CPU_QUOTA)
+			tail.key.reason = sample->reason;
+		tail.tally.weight = tail_weight;
+		set_length(&tail, tail_length);
+		insert(histogram, &tail);
+	}
+	if (tail_weight == sample->weight)
+		return;
+
+	entry.key.reason = sample->reason ?: REASON_OTHER;
+	entry.key.waker = sample->waker;
+	entry.key.waker_user = sample->waker_user;
+	entry.key.waker_kernel = sample->waker_kernel;
+	entry.key.lock = sample->lock;
+	entry.key.lock_owner = sample->lock_owner;
+	if (sample->flags & SAMPLE_WOKEN_BY_INTERRUPT)
+		entry.key.flags |= ENTRY_WOKEN_BY_INTERRUPT;
+	if (sample->flags & SAMPLE_ONGOING && !tail_length)
+		entry.tally.open_for = length;
+	entry.tally.weight -= tail_weight;
+	set_length(&entry, length - tail_length);
+	insert(histogram, &entry);
+}
+
+static void add_samples(struct sink *sink, const struct sample *samples, size_t count)
+{
+	struct histogram *histogram = container_of(sink, struct histogram, sink);
+
+	pthread_mutex_lock(&histogram->mutex);
+	for (const struct sample *sample = samples; sample < samples + count; sample++) {
+		struct entry entry = {
+			.key.user = sample->user,
+			.key.kernel = sample->kernel,
+			.key.thread = sample->thread,
+			.key.cpu = histogram->keys.cpus ? sample->cpu : 0,
+			.key.state = sample->state,
+			.key.flags = sample->kernel ? ENTRY_IN_KERNEL : 0,
+			.tally = { .weight = sample->weight,
+				   .last = sample->time,
+				   .estimated = true },
+		};
+
+		if (state_is_waiting(sample->state))
+			insert_wait(histogram, sample, entry);
+		else
+			insert(histogram, &entry);
+	}
+	pthread_mutex_unlock(&histogram->mutex);
+}
+
+/* These come by the million, so they are summed before any tree or lock. */
+static void add_intervals(struct sink *sink, const struct interval *intervals, size_t count)
+{
+	struct histogram *histogram = container_of(sink, struct histogram, sink);
+
+	for (const struct interval *one = intervals; one < intervals + count; one++) {
+		struct interval_sums *sums =
+			column_at(&histogram->sums_of_thread, one->thread, struct interval_sums);
+		bool switched = one->flags & INTERVAL_SWITCHED_OUT;
+		u64 length = one->end - one->start;
+
+		if (!sums->last)
+			array_push(&histogram->summed_threads, one->thread);
+		sums->last = one->end;
+		sums->time[one->state] += length;
+		sums->switches += switched;
+		sums->waited =
+			state_is_waiting(one->state) ? (switched ? 0 : sums->waited) + length : 0;
+		sums->longest_wait = MAX(sums->longest_wait, sums->waited);
+	}
+}
+
+static void insert_sums(struct histogram *histogram, thread_id thread)
+{
+	struct interval_sums *sums =
+		column_at(&histogram->sums_of_thread, thread, struct interval_sums);
+	struct entry entry = {
+		.key = { .thread = thread, .flags = ENTRY_INTERVALS },
+		.tally = { .waits = sums->switches,
+			   .longest = sums->longest_wait,
+			   .last = sums->last },
+	};
+
+	for (unsigned state = 0; state < STATE_COUNT; state++) {
+		if (!sums->time[state])
+			continue;
+		entry.key.state = state;
+		entry.tally.weight = sums->time[state];
+		insert(histogram, &entry);
+		entry.tally.waits = 0;
+	}
+	*sums = (struct interval_sums){ .waited = sums->waited };
+}
+
+static int checkpoint(struct sink *sink, struct error *error)
+{
+	struct histogram *histogram = container_of(sink, struct histogram, sink);
+
+	pthread_mutex_lock(&histogram->mutex);
+	array_for_each(thread, &histogram->summed_threads)
+		insert_sums(histogram, *thread);
+	pthread_mutex_unlock(&histogram->mutex);
+	histogram->summed_threads.count = 0;
+	return 0;
+}
+
+static void narrow_key(struct histogram *histogram, struct entry_key *key)
+{
+	if (!histogram->keys.threads) {
+		string_id name = profile_thread(histogram->profile, key->thread)->process_name;
+		thread_id *first = column_at(&histogram->thread_of_name, name, thread_id);
+
+		key->thread = *first = *first ?: key->thread;
+	}
+	if (!histogram->keys.user_frames && key->user != STACK_LOST)
+		key->user = key->waker_user = STACK_NONE;
+	if (!histogram->keys.kernel_frames)
+		key->kernel = key->waker_kernel = STACK_NONE;
+}
+
+static void add_to_totals(struct histogram *histogram, const struct entry *entry)
+{
+	u32 index = intern_add(&histogram->total_keys, &entry->key, sizeof(entry->key));
+
+	if (index == histogram->totals.count)
+		array_push(&histogram->totals, *entry);
+	else
+		tally_add(&histogram->totals.items[index].tally, &entry->tally);
+}
+
+static void swap_and_collapse(struct histogram *histogram)
+{
+	pthread_mutex_lock(&histogram->mutex);
+	struct input *idle = histogram->current;
+
+	histogram->current = &histogram->inputs[idle == &histogram->inputs[0]];
+	pthread_mutex_unlock(&histogram->mutex);
+
+	for (u32 i = 0; i < idle->count; i++) {
+		struct entry *entry = &column_at(&idle->nodes, i, struct node)->entry;
+
+		narrow_key(histogram, &entry->key);
+		add_to_totals(histogram, entry);
+	}
+	RB_INIT(&idle->tree);
+	idle->count = 0;
+}
+
+static void decay(struct histogram *histogram, double keep)
+{
+	auto_array entry_list old = histogram->totals;
+
+	histogram->totals = (entry_list){ 0 };
+	intern_free(&histogram->total_keys);
+	array_for_each(entry, &old) {
+		entry->tally.weight *= keep;
+		entry->tally.waits *= keep;
+		if (entry->tally.weight >= LEAST_WEIGHT)
+			add_to_totals(histogram, entry);
+	}
+}
+
+static void await(sem_t *semaphore)
+{
+	while (sem_wait(semaphore) && errno == EINTR)
+		;
+}
+
+static void *run_engine(void *argument)
+{
+	struct histogram *histogram = argument;
+
+	for (await(&histogram->work); !histogram->stopping; await(&histogram->work)) {
+		/* Taken before the swap, so that the answer has all that preceded the request. */
+		struct request *request = atomic_exchange(&histogram->request, NULL);
+
+		swap_and_collapse(histogram);
+		if (!request)
+			continue;
+		request->snapshot = snapshot_make(histogram->profile, &histogram->totals);
+		if (request->keep < 1)
+			decay(histogram, request->keep);
+		sem_post(&histogram->answered);
+	}
+	return NULL;
+}
+
+struct snapshot histogram_snapshot(struct histogram *histogram, double keep)
+{
+	struct request request = { .keep = keep };
+
+	histogram->request = &request;
+	sem_post(&histogram->work);
+	await(&histogram->answered);
+	return request.snapshot; // NOLINT(clang-analyzer-core.StackAddressEscape): it was taken
+}
+
+struct sink *histogram_sink(struct histogram *histogram)
+{
+	return &histogram->sink;
+}
+
+int histogram_create(const struct profile *profile, struct histogram_keys keys,
+		     struct histogram **out, struct error *error)
+{
+	struct histogram *histogram = xcalloc(1, sizeof(*histogram));
+	sigset_t all, before;
+
+	histogram->profile = profile;
+	histogram->keys = keys;
+	histogram->sink = (struct sink){ add_samples, add_intervals, checkpoint };
+	histogram->current = &histogram->inputs[0];
+	pthread_mutex_init(&histogram->mutex, NULL);
+	sem_init(&histogram->work, 0, 0);
+	sem_init(&histogram->answered, 0, 0);
+
+	/* Signals are the caller's business. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int code = pthread_create(&histogram->thread, NULL, run_engine, histogram);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+	if (code) {
+		free(histogram);
+		return fail(error, code, "cannot start the histogram's thread: %m");
+	}
+	pthread_setname_np(histogram->thread, "bprof-histogram");
+	*out = histogram;
+	return 0;
+}
+
+void histogram_destroy(struct histogram *histogram)
+{
+	if (!histogram)
+		return;
+	histogram->stopping = true;
+	sem_post(&histogram->work);
+	pthread_join(histogram->thread, NULL);
+	sem_destroy(&histogram->work);
+	sem_destroy(&histogram->answered);
+	pthread_mutex_destroy(&histogram->mutex);
+	column_free(&histogram->inputs[0].nodes);
+	column_free(&histogram->inputs[1].nodes);
+	column_free(&histogram->sums_of_thread);
+	column_free(&histogram->thread_of_name);
+	array_free(&histogram->summed_threads);
+	array_free(&histogram->totals);
+	intern_free(&histogram->total_keys);
+	free(histogram);
+}

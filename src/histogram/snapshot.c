@@ -1,0 +1,97 @@
+#include "histogram/snapshot.h"
+
+void tally_add(struct tally *sum, const struct tally *more)
+{
+	sum->weight += more->weight;
+	sum->waits += more->waits;
+	sum->longest = MAX(sum->longest, more->longest);
+	sum->estimated |= more->estimated;
+	if (more->last >= sum->last) {
+		sum->last = more->last;
+		sum->open_for = more->open_for;
+	}
+}
+
+const char *entry_reason_name(const struct entry_key *key)
+{
+	return key->reason == REASON_NONE ? state_name(key->state) : reason_name(key->reason);
+}
+
+static void add_to_thread(struct thread_times *row, const struct entry *entry)
+{
+	const struct entry_key *key = &entry->key;
+	const struct tally *tally = &entry->tally;
+
+	if (tally->last > row->last || (tally->last == row->last && key->thread > row->thread)) {
+		row->last = tally->last;
+		row->thread = key->thread;
+	}
+	if (key->flags & ENTRY_INTERVALS) {
+		row->exact[key->state] += tally->weight;
+		row->switches += (u64)(tally->waits + 0.5);
+		row->longest_wait = MAX(row->longest_wait, tally->longest);
+		return;
+	}
+	row->sampled[key->state] += tally->weight;
+	if (state_is_blocked(key->state))
+		row->blocked_by[key->reason] += tally->weight;
+}
+
+static int by_serial(const void *a, const void *b, void *profile)
+{
+	return COMPARE(profile_thread(profile, ((const struct thread_times *)a)->thread)->serial,
+		       profile_thread(profile, ((const struct thread_times *)b)->thread)->serial);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	return COMPARE(b->tally.weight, a->tally.weight) ?:
+							   memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+struct snapshot snapshot_make(const struct profile *profile, const entry_list *totals)
+{
+	struct snapshot snapshot = { 0 };
+	cleanup(intern_free) struct intern serials = { 0 };
+
+	array_reserve(&snapshot.entries, totals->count);
+	array_reserve(&snapshot.threads, 1);
+	array_for_each(entry, totals) {
+		u32 serial = profile_thread(profile, entry->key.thread)->serial;
+		u32 row = intern_add(&serials, &serial, sizeof(serial));
+
+		if (row == snapshot.threads.count)
+			array_push(&snapshot.threads, (struct thread_times){ 0 });
+		add_to_thread(&snapshot.threads.items[row], entry);
+		if (entry->key.flags & ENTRY_INTERVALS) {
+			snapshot.exact = true;
+		} else {
+			array_push(&snapshot.entries, *entry);
+			snapshot.weight += entry->tally.weight;
+		}
+	}
+	array_sort(&snapshot.entries, heaviest_first);
+	qsort_r(snapshot.threads.items, snapshot.threads.count, sizeof(struct thread_times),
+		by_serial, (void *)profile);
+	return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	array_free(&snapshot->entries);
+	array_free(&snapshot->threads);
+}
+
+const struct thread_times *snapshot_thread(const struct snapshot *snapshot,
+					   const struct profile *profile, thread_id thread)
+{
+	const struct thread_times *first = snapshot->threads.items;
+	u32 serial = profile_thread(profile, thread)->serial;
+
+	for (size_t count = snapshot->threads.count; count > 1; count -= count / 2)
+		if (profile_thread(profile, first[count / 2].thread)->serial <= serial)
+			first += count / 2;
+	return first;
+}

@@ -1,0 +1,10 @@
+/* How far a profile can be trusted, in words. */
+#pragma once
+
+#include "report/report.h"
+
+/* "815 samples, 99.8% whole stacks", and whatever was lost. */
+void describe_quality(text_buffer *text, const struct quality *quality);
+
+/* Why the report has no entries, as a sentence. */
+void describe_emptiness(text_buffer *text, const struct report *report);

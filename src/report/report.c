@@ -1,0 +1,51 @@
+#include "report/report.h"
+
+#include <strings.h>
+
+const struct format formats[] = {
+	{ "text", ".txt", write_text, .needs_threads = true },
+	{ "folded", ".folded", write_folded },
+	{ "json", ".json", write_json, .needs_threads = true },
+	{ "csv", ".csv", write_csv, .needs_threads = true },
+	{ 0 },
+};
+
+const struct format *format_by_name(const char *name)
+{
+	for (const struct format *format = formats; format->name; format++)
+		if (!strcasecmp(name, format->name) || !strcasecmp(name, format->ending + 1))
+			return format;
+	return NULL;
+}
+
+/* The longest ending wins, since one may end in another. */
+const struct format *format_by_ending(const char *path)
+{
+	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.'))
+		for (const struct format *format = formats; format->name; format++)
+			if (!strcasecmp(dot, format->ending))
+				return format;
+	return NULL;
+}
+
+row_list report_rows(const struct report *report, struct sort_keys *keys)
+{
+	*keys = report->options.sort.count ? report->options.sort :
+					     (struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 };
+	return rows_collapse(report->labeler, &report->snapshot->entries, keys);
+}
+
+text_id report_process_name(const struct report *report, thread_id thread)
+{
+	return labeler_string(report->labeler, profile_thread(report->profile, thread)->process_name) ?:
+		       labeler_add_text(report->labeler, "[unnamed]");
+}
+
+text_id report_thread_name(const struct report *report, thread_id id)
+{
+	const struct profile_thread *thread = profile_thread(report->profile, id);
+	auto_free char *name =
+		xasprintf("%s/%u", profile_string(report->profile, thread->name), thread->tid);
+
+	return labeler_add_text(report->labeler, name);
+}
