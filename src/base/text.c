@@ -22,9 +22,10 @@ void text_format(text_buffer *text, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	size_t size = MAX(vsnprintf(NULL, 0, format, arguments), 0);
+	int size = vsnprintf(NULL, 0, format, arguments);
 	va_end(arguments);
 
+	size = MAX(size, 0);
 	array_reserve(text, size + 1);
 	va_start(arguments, format);
 	vsnprintf(text->items + text->count, size + 1, format, arguments);

@@ -4,9 +4,11 @@
 
 #include "cli/output_file.h"
 #include "cli/show_options.h"
+#include "cli/view_options.h"
 #include "histogram/histogram.h"
 #include "report/figures.h"
 #include "report/quality.h"
+#include "view/view.h"
 
 struct output {
 	struct destination destination;
@@ -17,25 +19,32 @@ struct outputs {
 	struct show_options options;
 	ARRAY(struct output) list;
 	struct profile *profile;
+	struct view *view;
 	struct histogram *histogram;
 };
 
 static error_t pass_on_options(int key, char *value, struct argp_state *state)
 {
+	struct outputs *outputs = state->input;
+
 	if (key != ARGP_KEY_INIT)
 		return ARGP_ERR_UNKNOWN;
-	state->child_inputs[0] = &((struct outputs *)state->input)->options;
+	state->child_inputs[0] = &outputs->options;
+	state->child_inputs[1] = outputs->view;
 	return 0;
 }
 
 const struct argp outputs_argp = {
 	.parser = pass_on_options,
-	.children = (const struct argp_child[]){ { &show_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { &show_argp }, { &view_argp }, { 0 } },
 };
 
 struct outputs *outputs_create(void)
 {
-	return xcalloc(1, sizeof(struct outputs));
+	struct outputs *outputs = xcalloc(1, sizeof(*outputs));
+
+	outputs->view = view_create();
+	return outputs;
 }
 
 void outputs_destroy(struct outputs *outputs)
@@ -43,6 +52,7 @@ void outputs_destroy(struct outputs *outputs)
 	if (!outputs)
 		return;
 	histogram_destroy(outputs->histogram);
+	view_destroy(outputs->view);
 	array_for_each(output, &outputs->list)
 		output_file_destroy(output->file);
 	array_free(&outputs->list);
@@ -106,8 +116,6 @@ static struct histogram_keys keys_needed(const struct show_options *options)
 	struct histogram_keys keys = {
 		.threads = options->report.threads,
 		.cpus = sort_keys_have(&options->report.sort, SORT_CPU),
-		.user_frames = !options->kernel_only,
-		.kernel_frames = !options->user_only,
 	};
 
 	array_for_each(destination, &options->destinations)
@@ -128,9 +136,9 @@ int outputs_open(struct outputs *outputs, struct profile *profile, struct sink *
 	}
 	result = histogram_create(profile, keys_needed(&outputs->options), &outputs->histogram,
 				  error);
-	if (!result)
-		*sink = histogram_sink(outputs->histogram);
-	return result;
+	return result ?:
+			view_open(outputs->view, profile, histogram_sink(outputs->histogram), sink,
+				  error);
 }
 
 struct job {
@@ -177,19 +185,41 @@ static void say_last_words(const struct report *report, const char *written)
 	say(line.items);
 }
 
+static bool passes_function_filters(const struct entry_key *key, void *view)
+{
+	return view_keeps_stacks(view, key->user, key->kernel);
+}
+
+static struct snapshot final_snapshot(struct outputs *outputs)
+{
+	view_finish(outputs->view);
+
+	struct snapshot snapshot = histogram_snapshot(outputs->histogram, 1);
+
+	snapshot_filter(&snapshot, outputs->profile, passes_function_filters, outputs->view);
+	if (outputs->options.kernel_only)
+		entries_drop_user_frames(&snapshot.entries);
+	if (outputs->options.user_only)
+		entries_drop_kernel_frames(&snapshot.entries);
+	return snapshot;
+}
+
 int outputs_finish(struct outputs *outputs, struct error *error)
 {
 	const struct profile_run *run = &outputs->profile->run;
-	cleanup(snapshot_free) struct snapshot snapshot = histogram_snapshot(outputs->histogram, 1);
+	cleanup(snapshot_free) struct snapshot snapshot = final_snapshot(outputs);
+	enum view_mode mode = view_mode(outputs->view, run);
 	auto_array text_buffer written = { 0 };
 	struct report report = {
 		.profile = outputs->profile,
 		.labeler = labeler_create(outputs->profile, outputs->options.labels),
 		.snapshot = &snapshot,
 		.options = outputs->options.report,
-		.on_cpu = run->on_cpu,
-		.off_cpu = run->off_cpu,
-		.duration = run->end - run->start,
+		.on_cpu = mode != MODE_OFF_CPU,
+		.off_cpu = mode != MODE_ON_CPU,
+		.two_events = mode == MODE_ON_OFF_CPU,
+		.filtered = view_has_filters(outputs->view),
+		.duration = view_duration(outputs->view, run),
 	};
 	int failure = 0;
 

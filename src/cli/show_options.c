@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "cli/commands.h"
 #include "cli/output_file.h"
 
 const struct format recording_format = { "recording", ".bprof" };
@@ -212,7 +213,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	int result = take_option(state->input, key, value, &error);
 
 	if (result < 0)
-		argp_error(state, "%s", error.message);
+		argp_failure(state, EXIT_USAGE, 0, "%s", error.message);
 	return abs(result);
 }
 

@@ -216,18 +216,12 @@ static int checkpoint(struct sink *sink, struct error *error)
 	return 0;
 }
 
-static void narrow_key(struct histogram *histogram, struct entry_key *key)
+static thread_id first_of_process_name(struct histogram *histogram, thread_id thread)
 {
-	if (!histogram->keys.threads) {
-		string_id name = profile_thread(histogram->profile, key->thread)->process_name;
-		thread_id *first = column_at(&histogram->thread_of_name, name, thread_id);
+	string_id name = profile_thread(histogram->profile, thread)->process_name;
+	thread_id *first = column_at(&histogram->thread_of_name, name, thread_id);
 
-		key->thread = *first = *first ?: key->thread;
-	}
-	if (!histogram->keys.user_frames && key->user != STACK_LOST)
-		key->user = key->waker_user = STACK_NONE;
-	if (!histogram->keys.kernel_frames)
-		key->kernel = key->waker_kernel = STACK_NONE;
+	return *first = *first ?: thread;
 }
 
 static void add_to_totals(struct histogram *histogram, const struct entry *entry)
@@ -251,7 +245,8 @@ static void swap_and_collapse(struct histogram *histogram)
 	for (u32 i = 0; i < idle->count; i++) {
 		struct entry *entry = &column_at(&idle->nodes, i, struct node)->entry;
 
-		narrow_key(histogram, &entry->key);
+		if (!histogram->keys.threads)
+			entry->key.thread = first_of_process_name(histogram, entry->key.thread);
 		add_to_totals(histogram, entry);
 	}
 	RB_INIT(&idle->tree);

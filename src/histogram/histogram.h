@@ -15,7 +15,6 @@ struct histogram;
 struct histogram_keys {
 	bool threads; /* without it, one thread stands for all of its process name */
 	bool cpus;
-	bool user_frames, kernel_frames;
 };
 
 int histogram_create(const struct profile *profile, struct histogram_keys keys,

@@ -84,14 +84,48 @@ void snapshot_free(struct snapshot *snapshot)
 	array_free(&snapshot->threads);
 }
 
-const struct thread_times *snapshot_thread(const struct snapshot *snapshot,
-					   const struct profile *profile, thread_id thread)
+struct thread_times *snapshot_thread(const struct snapshot *snapshot, const struct profile *profile,
+				     thread_id thread)
 {
-	const struct thread_times *first = snapshot->threads.items;
+	struct thread_times *first = snapshot->threads.items;
 	u32 serial = profile_thread(profile, thread)->serial;
 
 	for (size_t count = snapshot->threads.count; count > 1; count -= count / 2)
 		if (profile_thread(profile, first[count / 2].thread)->serial <= serial)
 			first += count / 2;
 	return first;
+}
+
+void snapshot_filter(struct snapshot *snapshot, const struct profile *profile,
+		     bool (*keep)(const struct entry_key *key, void *context), void *context)
+{
+	size_t kept = 0;
+
+	array_for_each(entry, &snapshot->entries) {
+		if (keep(&entry->key, context)) {
+			snapshot->entries.items[kept++] = *entry;
+			continue;
+		}
+
+		struct thread_times *row = snapshot_thread(snapshot, profile, entry->key.thread);
+
+		snapshot->weight -= entry->tally.weight;
+		row->sampled[entry->key.state] -= entry->tally.weight;
+		if (state_is_blocked(entry->key.state))
+			row->blocked_by[entry->key.reason] -= entry->tally.weight;
+	}
+	snapshot->entries.count = kept;
+}
+
+void entries_drop_user_frames(entry_list *entries)
+{
+	array_for_each(entry, entries)
+		if (entry->key.user != STACK_LOST)
+			entry->key.user = entry->key.waker_user = STACK_NONE;
+}
+
+void entries_drop_kernel_frames(entry_list *entries)
+{
+	array_for_each(entry, entries)
+		entry->key.kernel = entry->key.waker_kernel = STACK_NONE;
 }

@@ -70,9 +70,17 @@ struct snapshot {
 struct snapshot snapshot_make(const struct profile *profile, const entry_list *totals);
 void snapshot_free(struct snapshot *snapshot);
 
+/* Drops the entries that `keep` refuses, and their share of the threads' sampled times. */
+void snapshot_filter(struct snapshot *snapshot, const struct profile *profile,
+		     bool (*keep)(const struct entry_key *key, void *context), void *context);
+
+/* Leaves out one half of every stack. Time that was lost stays marked. */
+void entries_drop_user_frames(entry_list *entries);
+void entries_drop_kernel_frames(entry_list *entries);
+
 /* The row of the thread of one of the snapshot's entries. */
-const struct thread_times *snapshot_thread(const struct snapshot *snapshot,
-					   const struct profile *profile, thread_id thread);
+struct thread_times *snapshot_thread(const struct snapshot *snapshot, const struct profile *profile,
+				     thread_id thread);
 
 /* Exact where there were intervals, and otherwise estimated. */
 static inline u64 snapshot_time(const struct snapshot *snapshot, const struct thread_times *thread,

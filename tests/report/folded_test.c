@@ -16,17 +16,17 @@ static void set_up(void)
 
 TestSuite(folded, .init = set_up);
 
-#define assert_shows(arguments, expected)                       \
-	do {                                                    \
+#define assert_shows(arguments, expected)                          \
+	do {                                                       \
 		const char *shown = made_up_show(made, arguments); \
-		cr_assert_str_eq(shown, expected, "%s", shown); \
+		cr_assert_str_eq(shown, expected, "%s", shown);    \
 	} while (0)
 
 Test(folded, a_wait_ends_in_its_state_and_its_runnable_tail_is_a_line_of_its_own)
 {
 	made_up_run(made, app, "main work", 3 * MILLISECOND);
-	made_up_wait(made, app, "main libc:read k:schedule", 10 * MILLISECOND, REASON_PIPE)->woken -=
-		MILLISECOND;
+	made_up_wait(made, app, "main libc:read k:schedule", 10 * MILLISECOND, REASON_PIPE)
+		->woken -= MILLISECOND;
 	made_up_wait(made, app, "main libc:fsync", MILLISECOND, REASON_DISK)->state =
 		STATE_UNINTERRUPTIBLE;
 	assert_shows("-f", "app;main;fsync;[uninterruptible] 1000\n"
@@ -68,7 +68,8 @@ Test(folded, a_waker_follows_the_blocked_part_with_its_frames_innermost_first)
 	wait->waker = made_up_thread(made, "other", 20, "giver", 21);
 	wait->waker_user = waking.user;
 	wait->waker_kernel = waking.kernel;
-	made_up_wait(made, app, "nap", MILLISECOND, REASON_SLEEP)->flags = SAMPLE_WOKEN_BY_INTERRUPT;
+	made_up_wait(made, app, "nap", MILLISECOND, REASON_SLEEP)->flags =
+		SAMPLE_WOKEN_BY_INTERRUPT;
 	assert_shows("-f", "app;give;write;wake_up_[k] 1000\n"
 			   "app;nap;[sleeping];[woken by interrupt] 1000\n"
 			   "app;take;[runnable] 1000\n"
@@ -100,6 +101,7 @@ Test(folded, agrees_with_awk_and_sort_on_random_stacks)
 	}
 	fclose(plain);
 	made_up_show(made, "-o ours.folded");
-	shell_ok("tr ' ' ';' <plain | awk '{ sum[$1] += $2 } END { for (s in sum) print s, sum[s] }' |"
-		 "LC_ALL=C sort | cmp - ours.folded");
+	shell_ok(
+		"tr ' ' ';' <plain | awk '{ sum[$1] += $2 } END { for (s in sum) print s, sum[s] }' |"
+		"LC_ALL=C sort | cmp - ours.folded");
 }

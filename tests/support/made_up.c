@@ -26,10 +26,10 @@ thread_id made_up_thread(struct made_up *made, const char *process, u32 pid, con
 {
 	while (made->now.count <= tid)
 		array_push(&made->now, MADE_UP_START);
-	return profile_add_thread(made->profile,
-				  (struct profile_thread){ tid, pid, pid, tid,
-							   profile_add_string(made->profile, process),
-							   profile_add_string(made->profile, name) });
+	return profile_add_thread(
+		made->profile, (struct profile_thread){ tid, pid, pid, tid,
+							profile_add_string(made->profile, process),
+							profile_add_string(made->profile, name) });
 }
 
 frame_id made_up_frame(struct made_up *made, enum frame_kind kind, const char *path,
@@ -37,8 +37,8 @@ frame_id made_up_frame(struct made_up *made, enum frame_kind kind, const char *p
 {
 	struct profile *profile = made->profile;
 	struct source_place place = { profile_add_string(profile, name) };
-	file_id file =
-		profile_add_file(profile, (struct profile_file){ profile_add_string(profile, path) });
+	file_id file = profile_add_file(profile,
+					(struct profile_file){ profile_add_string(profile, path) });
 	frame_id frame = profile_add_frame(profile, (struct frame){ place.function, file, kind });
 
 	if (!profile_frame_name(profile, frame))
@@ -93,8 +93,9 @@ struct sample *made_up_wait(struct made_up *made, thread_id thread, const char *
 					   .reason = reason,
 				   });
 	if (made->profile->run.off_cpu)
-		array_push(&made->intervals, (struct interval){ start, end, thread, 0, state,
-								reason ? INTERVAL_SWITCHED_OUT : 0 });
+		array_push(&made->intervals,
+			   (struct interval){ start, end, thread, 0, state,
+					      reason ? INTERVAL_SWITCHED_OUT : 0 });
 	made->profile->run.quality.samples++;
 	made->profile->run.quality.whole_stacks += strncmp(stack, "cut", 3) != 0;
 	return &made->samples.items[made->samples.count - 1];
