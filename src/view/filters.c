@@ -143,7 +143,7 @@ static int add_time(struct filters *filters, const char *text, struct error *err
 
 	if (!to)
 		return fail(error, EINVAL,
-			    "'%s' is not FROM,TO; write it like 2,5 or 500ms, or ,1m", text);
+			    "'%s' is not FROM,TO; write it like '2,5', '500ms,' or ',1m'", text);
 	*to++ = '\0';
 	to += strspn(to, " ");
 	if ((*from && parse_duration(from, &rule.from, error)) ||

@@ -1,0 +1,2 @@
+RECORDING_LIBS := -lzstd -lz
+LDLIBS += $(RECORDING_LIBS)

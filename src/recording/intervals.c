@@ -1,0 +1,145 @@
+/*
+ * An interval starts where its thread's last one ended, and ends near the latest time seen on its
+ * CPU, since one thread's switch out is the next one's switch in. Its thread is mostly that CPU's
+ * last, or the one that followed it before. So a switch costs little more than its two new times.
+ */
+#include "recording/events.h"
+
+#define TAG_STATE_MASK 7
+#define TAG_WHO_SHIFT 3
+#define TAG_WHO_MASK 3
+#define TAG_GAP (1 << 5)
+#define TAG_FLAGS_SHIFT 6
+
+enum who {
+	WHO_SAME,
+	WHO_FOLLOWER,
+	WHO_SLOT,
+	WHO_NEW,
+};
+
+void interval_coder_free(struct interval_coder *coder)
+{
+	array_free(&coder->slots);
+	table_free(&coder->slot_of_thread);
+}
+
+void interval_coder_reset(struct interval_coder *coder)
+{
+	interval_coder_free(coder);
+	*coder = (struct interval_coder){ 0 };
+	array_push(&coder->slots, (struct thread_slot){ 0 });
+}
+
+static u32 add_slot(struct interval_coder *coder, thread_id thread)
+{
+	array_push(&coder->slots, (struct thread_slot){ coder->newest_start, thread });
+	return coder->slots.count - 1;
+}
+
+static void learn(struct interval_coder *coder, struct cpu_state *cpu, u32 slot, enum who who,
+		  const struct interval *interval)
+{
+	if (who != WHO_SAME)
+		coder->slots.items[cpu->slot].follower = slot;
+	if (who == WHO_NEW)
+		coder->newest_start = interval->start;
+	coder->slots.items[slot].end = interval->end;
+	cpu->slot = slot;
+	cpu->clock = MAX(cpu->clock, interval->end);
+}
+
+static enum who put_who(struct interval_coder *coder, struct draft *draft, thread_id thread,
+			u32 *slot)
+{
+	const struct thread_slot *slots = coder->slots.items;
+
+	if (slots[*slot].thread == thread)
+		return WHO_SAME;
+	*slot = slots[*slot].follower;
+	if (slots[*slot].thread == thread)
+		return WHO_FOLLOWER;
+	*slot = (uintptr_t)table_get(&coder->slot_of_thread, thread);
+	if (*slot) {
+		draft_put(draft, INTERVALS_SLOT, *slot);
+		return WHO_SLOT;
+	}
+	draft_put(draft, INTERVALS_THREAD, zigzag(thread - coder->newest_thread));
+	coder->newest_thread = thread;
+	*slot = add_slot(coder, thread);
+	table_put(&coder->slot_of_thread, thread, (void *)(uintptr_t)*slot);
+	return WHO_NEW;
+}
+
+static u32 get_who(struct interval_coder *coder, struct dictionary *dictionary, struct block *block,
+		   enum who who, u32 last)
+{
+	if (who == WHO_SAME)
+		return last;
+	if (who == WHO_FOLLOWER)
+		return coder->slots.items[last].follower;
+	if (who == WHO_NEW) {
+		coder->newest_thread += unzigzag(block_get(block, INTERVALS_THREAD));
+		return add_slot(coder,
+				dictionary_id(dictionary, BLOCK_THREADS, coder->newest_thread));
+	}
+
+	u64 slot = block_get(block, INTERVALS_SLOT);
+
+	dictionary->failed |= slot >= coder->slots.count;
+	return slot < coder->slots.count ? slot : 0;
+}
+
+void intervals_put(struct interval_coder *coder, struct draft *draft,
+		   const struct interval *intervals, size_t count)
+{
+	for (const struct interval *next = intervals; next < intervals + count; next++) {
+		if (next->start >= next->end) /* holds nothing, and the reader would refuse it */
+			continue;
+
+		struct cpu_state *cpu = &coder->cpus[next->cpu % CODER_CPUS];
+		u32 slot = cpu->slot;
+		enum who who = put_who(coder, draft, next->thread, &slot);
+		u64 gap = next->start - coder->slots.items[slot].end;
+
+		draft_put(draft, INTERVALS_TAG,
+			  next->state | who << TAG_WHO_SHIFT | (gap ? TAG_GAP : 0) |
+				  next->flags << TAG_FLAGS_SHIFT);
+		draft_put(draft, INTERVALS_CPU, next->cpu);
+		if (gap)
+			draft_put(draft, INTERVALS_GAP, zigzag(gap));
+		draft_put(draft, INTERVALS_END + next->state,
+			  zigzag(next->end - MAX(next->start, cpu->clock)));
+		learn(coder, cpu, slot, who, next);
+		draft->rows++;
+	}
+}
+
+void intervals_get(struct interval_coder *coder, struct dictionary *dictionary, struct block *block,
+		   struct interval *intervals, size_t count)
+{
+	bool wrong = false;
+
+	for (size_t i = 0; i < count; i++) {
+		u64 tag = block_get(block, INTERVALS_TAG);
+		enum who who = tag >> TAG_WHO_SHIFT & TAG_WHO_MASK;
+		struct interval next = {
+			.cpu = block_get(block, INTERVALS_CPU),
+			.state = tag & TAG_STATE_MASK,
+			.flags = tag >> TAG_FLAGS_SHIFT & INTERVAL_SWITCHED_OUT,
+		};
+		struct cpu_state *cpu = &coder->cpus[next.cpu % CODER_CPUS];
+		u32 slot = get_who(coder, dictionary, block, who, cpu->slot);
+
+		next.thread = coder->slots.items[slot].thread;
+		next.start = coder->slots.items[slot].end;
+		if (tag & TAG_GAP)
+			next.start += unzigzag(block_get(block, INTERVALS_GAP));
+		next.end = MAX(next.start, cpu->clock) +
+			   unzigzag(block_get(block, INTERVALS_END + next.state));
+		wrong |= next.state >= STATE_COUNT || next.start >= next.end || next.end > MAX_TIME;
+		learn(coder, cpu, slot, who, &next);
+		intervals[i] = next;
+	}
+	dictionary->failed |= wrong;
+}
