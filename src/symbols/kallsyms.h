@@ -13,6 +13,8 @@ struct kernel_symbol {
 struct kallsyms;
 
 int kallsyms_load(const char *path, struct kallsyms **out, struct error *error);
+/* The same from text in memory. Fails with -EINVAL if no line of it is a symbol. */
+int kallsyms_parse(const void *text, size_t size, struct kallsyms **out);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 
 /* Whether the file gave every address as zero. Nothing is then found. */

@@ -1,0 +1,303 @@
+#include "symbols/kallsyms.h"
+
+#include <fcntl.h>
+
+#include "base/array.h"
+
+#define MAX_FILE_SIZE (256 * MIB)
+#define MAX_FUNCTION_SIZE (256 * KIB)
+#define SMALLEST_PAGE (4 * KIB)
+
+struct span {
+	u64 start, end;
+	const char *name; /* NULL for what only ends the function before it */
+	const char *module;
+	char type;
+};
+
+typedef ARRAY(struct span) span_list;
+
+/* The lists are apart since the first, which is by far the longest, comes sorted. */
+struct kallsyms {
+	char *text;
+	span_list kernel, modules;
+	span_list programs; /* which own their names */
+	bool hidden;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* The linker script's labels for the edges of sections. */
+static bool is_section_edge(const char *name)
+{
+	static const char *const edges[] = { "_text",	   "_stext",	 "_etext",
+					     "_sinittext", "_einittext", "__pi__text" };
+
+	if (name[0] != '_')
+		return false;
+	for (size_t i = 0; i < COUNT_OF(edges); i++)
+		if (!strcmp(name, edges[i]))
+			return true;
+	return strstr(name, "text_start") || strstr(name, "text_end");
+}
+
+/* Lower is better, among names for one address. */
+static size_t alias_cost(const struct span *span)
+{
+	if (!span->name)
+		return SIZE_MAX;
+	return 64 * (starts_with(span->name, "__ia32_") || starts_with(span->name, "__pi_")) +
+	       16 * (span->type != 'T') + strspn(span->name, "_");
+}
+
+static const char *function_name(char *name, char type)
+{
+	if (((type | 0x20) != 't' && (type | 0x20) != 'w') || is_section_edge(name))
+		return NULL;
+	/* The padding before a function is part of it, as are its .cold and .isra.0 pieces. */
+	if (name[0] == '_' && (starts_with(name, "__pfx_") || starts_with(name, "__cfi_")))
+		name += strlen("__pfx_");
+	*strchrnul(name, '.') = '\0';
+	return *name ? name : NULL;
+}
+
+static char *take_word(char **line)
+{
+	char *word = *line;
+
+	while (*word && (u8)*word <= ' ')
+		word++;
+	for (*line = word; (u8)(**line) > ' ';)
+		++*line;
+	if (**line)
+		*(*line)++ = '\0';
+	return word;
+}
+
+static bool parse_address(const char *word, u64 *out)
+{
+	size_t length = 0;
+
+	for (*out = 0; word[length]; length++) {
+		unsigned digit = word[length] - '0', letter = (word[length] | 0x20) - 'a';
+
+		if (digit > 9 && letter > 5)
+			return false;
+		*out = *out << 4 | (digit > 9 ? letter + 10 : digit);
+	}
+	return length && length <= 16;
+}
+
+/* "ADDRESS TYPE NAME [MODULE]". Tells whether the line had that form. */
+static bool parse_line(struct kallsyms *kallsyms, char *line)
+{
+	char *address = take_word(&line), *type = take_word(&line);
+	char *name = take_word(&line), *module = take_word(&line);
+	struct span span = { .type = *type };
+
+	if (!*name || type[1] || !parse_address(address, &span.start))
+		return false;
+	/* arm64's mapping symbols and local labels lie inside functions. */
+	if (!span.start || *name == '$' || *name == '.')
+		return true;
+	span.name = function_name(name, span.type);
+	if (*module == '[') {
+		*strchrnul(module, ']') = '\0';
+		span.module = module + 1;
+	}
+	*array_extend(span.module ? &kallsyms->modules : &kallsyms->kernel, 1) = span;
+	return true;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+/*
+ * The file gives no sizes. A function reaches the next symbol of its own module. Failing one, only
+ * the rest of its page is sure to be its own.
+ */
+static u64 end_of(const struct span *span, const struct span *next)
+{
+	u64 page_end = span->start | (SMALLEST_PAGE - 1);
+
+	if (!next)
+		return page_end;
+	if (next->start - span->start <= MAX_FUNCTION_SIZE &&
+	    (!span->module || (next->name && !strcmp(span->module, next->module))))
+		return next->start;
+	return MIN(page_end, next->start);
+}
+
+/* Leaves the functions alone, in order, each with one name and an end. */
+static void settle(span_list *list)
+{
+	struct span *spans = list->items;
+	size_t kept = 0, sorted = 1;
+
+	while (sorted < list->count && spans[sorted - 1].start <= spans[sorted].start)
+		sorted++;
+	if (sorted < list->count)
+		array_sort(list, compare_starts);
+	for (size_t i = 0; i < list->count;) {
+		struct span best = spans[i];
+
+		while (++i < list->count && spans[i].start == best.start)
+			if (alias_cost(&spans[i]) < alias_cost(&best))
+				best = spans[i];
+		best.end = end_of(&best, i < list->count ? &spans[i] : NULL);
+		if (best.name)
+			spans[kept++] = best;
+	}
+	list->count = kept;
+}
+
+static void separate_programs(struct kallsyms *kallsyms)
+{
+	size_t kept = 0;
+
+	array_for_each(span, &kallsyms->modules)
+		if (!strcmp(span->module, "bpf"))
+			kallsyms_add_program(kallsyms, span->start, span->end - span->start,
+					     span->name);
+		else
+			kallsyms->modules.items[kept++] = *span;
+	kallsyms->modules.count = kept;
+}
+
+/* Takes over the text. */
+static int parse_text(byte_array *text, struct kallsyms **out)
+{
+	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
+	bool understood = false;
+
+	array_push(text, '\0');
+	kallsyms->text = (char *)text->items;
+	*text = (byte_array){ 0 };
+	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf"); rest;)
+		understood |= parse_line(kallsyms, strsep(&rest, "\n"));
+	if (!understood) {
+		kallsyms_destroy(kallsyms);
+		return -EINVAL;
+	}
+	kallsyms->hidden = !kallsyms->kernel.count && !kallsyms->modules.count;
+	settle(&kallsyms->kernel);
+	settle(&kallsyms->modules);
+	separate_programs(kallsyms);
+	*out = kallsyms;
+	return 0;
+}
+
+int kallsyms_parse(const void *text, size_t size, struct kallsyms **out)
+{
+	byte_array copy = { 0 };
+
+	array_append(&copy, text, size);
+	return parse_text(&copy, out);
+}
+
+int kallsyms_load(const char *path, struct kallsyms **out, struct error *error)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	auto_array byte_array text = { 0 };
+	ssize_t got = fd < 0 ? -1 : 1;
+
+	array_reserve(&text, 16 * MIB); /* untouched pages are free, and growing is not */
+	while (got > 0 && text.count <= MAX_FILE_SIZE) {
+		array_reserve(&text, MIB);
+		got = read(fd, text.items + text.count, MIB);
+		text.count += MAX(got, 0);
+	}
+	if (got < 0)
+		return fail(error, errno, "cannot read kernel symbols from %s: %m", path);
+	if (got || parse_text(&text, out))
+		return fail(error, EINVAL,
+			    "%s is not a list of kernel symbols in UTF-8 or ASCII; "
+			    "save one with: sudo cat /proc/kallsyms > FILE",
+			    path);
+	return 0;
+}
+
+void kallsyms_destroy(struct kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	array_for_each(program, &kallsyms->programs)
+		free((char *)program->name);
+	array_free(&kallsyms->programs);
+	array_free(&kallsyms->modules);
+	array_free(&kallsyms->kernel);
+	free(kallsyms->text);
+	free(kallsyms);
+}
+
+bool kallsyms_hidden(const struct kallsyms *kallsyms)
+{
+	return kallsyms->hidden;
+}
+
+static size_t first_ending_after(const span_list *list, u64 address)
+{
+	size_t low = 0, high = list->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (list->items[middle].end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* Puts `program`, or nothing if it has no name, in place of those that it overlaps. */
+static void replace_programs(span_list *list, struct span program)
+{
+	size_t first = first_ending_after(list, program.start), last = first;
+	size_t added = program.name != NULL;
+
+	array_reserve(list, 1);
+	for (; last < list->count && list->items[last].start < program.end; last++)
+		free((char *)list->items[last].name);
+	memmove(&list->items[first + added], &list->items[last],
+		(list->count - last) * sizeof(program));
+	list->count += first + added - last;
+	if (added)
+		list->items[first] = program;
+}
+
+void kallsyms_add_program(struct kallsyms *kallsyms, u64 start, u64 size, const char *name)
+{
+	if (start + size > start)
+		replace_programs(&kallsyms->programs,
+				 (struct span){ start, start + size, xstrdup(name), "bpf" });
+}
+
+void kallsyms_remove_program(struct kallsyms *kallsyms, u64 start)
+{
+	replace_programs(&kallsyms->programs, (struct span){ start, start + 1 });
+}
+
+bool kallsyms_find(const struct kallsyms *kallsyms, u64 address, struct kernel_symbol *out)
+{
+	const span_list *lists[] = { &kallsyms->programs, &kallsyms->modules, &kallsyms->kernel };
+
+	for (size_t i = 0; i < COUNT_OF(lists) && !kallsyms->hidden; i++) {
+		size_t at = first_ending_after(lists[i], address);
+
+		if (at < lists[i]->count && lists[i]->items[at].start <= address) {
+			const struct span *span = &lists[i]->items[at];
+
+			*out = (struct kernel_symbol){ span->start, span->name, span->module };
+			return true;
+		}
+	}
+	return false;
+}
