@@ -1,5 +1,5 @@
 /*
- * Names the frames of binaries while the profile runs. A thread of its own talks to unprivileged
+ * Names the frames of binaries while the profile runs. Threads of its own talk to unprivileged
  * workers, so no call here waits but namer_finish. All calls come from the thread that adds to the
  * profile, and only namer_deliver and namer_finish touch it.
  */
@@ -14,6 +14,8 @@ struct namer_options {
 	const char *symfs; /* a folder to search for debug files as if it were the root, or NULL */
 	/* Called now and then from namer_finish, with a line on what it waits for. May be NULL. */
 	void (*progress)(const char *line);
+	u64 patience;	 /* how long a worker may take over a few frames; 0 for the default */
+	bool no_servers; /* ignores DEBUGINFOD_URLS */
 };
 
 /* A binary, and where its debug files may be. The namer copies what it keeps. */
@@ -23,6 +25,7 @@ struct binary_origin {
 	pid_t pid;	  /* a process that mapped it, and may be gone; or 0 */
 	uid_t uid;	  /* that process's: paths that the binary gives are opened as this user */
 	gid_t gid;
+	const char *build_id; /* NULL, or the one that the file must have to count as readable */
 };
 
 struct namer;

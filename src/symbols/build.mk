@@ -1,0 +1,1 @@
+LDLIBS += -liberty -ldeflate -lzstd -llzma

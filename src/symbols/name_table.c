@@ -1,0 +1,198 @@
+#include "symbols/name_table.h"
+
+#include <inttypes.h>
+
+#include "binary/frame_index.h"
+#include "binary/symbol_table.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
+#include "symbols/vdso.h"
+
+struct name_table {
+	struct found_file file, debug_file;
+	struct symbol_table symbols;
+	struct frame_index eh_frame, debug_frame; /* made when a frame first has no symbol */
+	struct debug_info *debug_info;
+	bool is_hollow; /* a debug file that stands in for the binary, with no code in it */
+	bool is_vdso;
+	text_buffer function, symbol; /* of the frame at hand */
+};
+
+struct name_table *name_table_open(const struct search *search, enum effort effort,
+				   const char *wanted_build_id)
+{
+	struct name_table *table = xcalloc(1, sizeof(*table));
+	struct found_file *file = &table->file, *debug = &table->debug_file;
+
+	find_binary(search, file);
+	if (*wanted_build_id && strcmp(wanted_build_id, file->build_id) != 0)
+		found_file_close(file);
+	if (!file->binary)
+		return table;
+	table->is_hollow = binary_section(file->binary, ".text").header.sh_type == SHT_NOBITS;
+	table->is_vdso = !strcmp(search->path, "[vdso]");
+	if (effort != EFFORT_OWN_SYMBOLS && !has_dwarf(file))
+		find_debug_file(search, file, debug);
+	symbol_table_init(&table->symbols, file->binary, debug->binary);
+	if (effort == EFFORT_DEBUG_INFO && (has_dwarf(file) || has_dwarf(debug)))
+		table->debug_info = debug_info_open(has_dwarf(file) ? file : debug, search);
+	return table;
+}
+
+void name_table_close(struct name_table *table)
+{
+	if (!table)
+		return;
+	debug_info_close(table->debug_info);
+	frame_index_deinit(&table->eh_frame);
+	frame_index_deinit(&table->debug_frame);
+	symbol_table_deinit(&table->symbols);
+	found_file_close(&table->debug_file);
+	found_file_close(&table->file);
+	array_free(&table->function);
+	array_free(&table->symbol);
+	free(table);
+}
+
+bool name_table_is_stale(const struct name_table *table)
+{
+	return found_file_has_changed(&table->debug_file) ||
+	       (table->debug_info && debug_info_is_stale(table->debug_info));
+}
+
+/*
+ * objcopy empties the segments of a debug file and moves them up. A linker puts each at the first
+ * offset past the one before that agrees with its address, which tells where they were.
+ */
+static bool address_in_hollow_file(const struct binary *binary, u64 offset, u64 *address)
+{
+	u64 start = 0;
+
+	array_for_each(segment, &binary->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		start += (segment->p_vaddr - start) % MAX(segment->p_align, 1);
+		if (segment->p_flags & PF_X && segment->p_filesz == segment->p_memsz)
+			start = segment->p_offset; /* eu-strip leaves them as they were */
+		if (segment->p_flags & PF_X && offset - start < segment->p_memsz) {
+			*address = segment->p_vaddr + (offset - start);
+			return true;
+		}
+		start += segment->p_memsz;
+	}
+	return false;
+}
+
+static bool address_of(const struct name_table *table, u64 offset, u64 *address)
+{
+	if (table->is_hollow)
+		return address_in_hollow_file(table->file.binary, offset, address);
+	return binary_address_of(table->file.binary, offset, address);
+}
+
+static bool described_range(struct name_table *table, u64 address, struct range *out)
+{
+	const struct binary *binary = table->file.binary;
+
+	if (table->is_hollow)
+		return false;
+	if (!table->eh_frame.binary)
+		frame_index_init(&table->eh_frame, binary, EH_FRAME);
+	if (frame_index_find(&table->eh_frame, address, out))
+		return true;
+	if (!table->debug_frame.binary)
+		frame_index_init(&table->debug_frame, binary, DEBUG_FRAME);
+	return frame_index_find(&table->debug_frame, address, out);
+}
+
+static void name_by_symbol(struct name_table *table, const struct symbol *symbol,
+			   struct place *place)
+{
+	table->symbol.count = 0;
+	/* The vDSO's plain aliases would pass for the C library's functions that call them. */
+	if (table->is_vdso && !symbol->is_local && *symbol->name != '_')
+		text_add(&table->symbol, "__vdso_");
+	text_add(&table->symbol, symbol->name);
+	demangle(table->symbol.items, &table->function);
+	place->symbol = table->symbol.items;
+	place->function = table->function.items;
+}
+
+/* Names the outermost place, where anything but DWARF can. Returns where its function starts. */
+static u64 name_function(struct name_table *table, u64 address, struct place *place)
+{
+	const struct symbol *symbol = symbol_table_find(&table->symbols, address);
+	struct range function = { .start = address };
+
+	if (symbol)
+		function = symbol->range;
+	else if (!described_range(table, address, &function))
+		return address;
+	else if (table->is_vdso)
+		symbol = vdso_entry_to(table->file.binary, &table->symbols, function.start);
+	if (symbol)
+		name_by_symbol(table, symbol, place);
+	return function.start;
+}
+
+static u64 name_code(struct name_table *table, const struct search *search, u64 offset,
+		     place_list *places)
+{
+	u64 address;
+
+	if (!address_of(table, offset, &address))
+		return offset;
+	if (table->debug_info)
+		debug_info_find(table->debug_info, search, address, places);
+	if (!places->count)
+		array_push(places, { 0 });
+
+	u64 distance = address - name_function(table, address, &places->items[places->count - 1]);
+
+	return distance <= offset ? offset - distance : offset;
+}
+
+static u64 name_data(struct name_table *table, u64 address, place_list *places)
+{
+	const struct symbol *symbol = symbol_table_find(&table->symbols, address);
+	struct place place = { 0 };
+
+	if (!symbol || symbol->type != STT_OBJECT)
+		return address;
+	name_by_symbol(table, symbol, &place);
+	if (address > symbol->range.start) {
+		text_format(&table->function, "+0x%" PRIx64, address - symbol->range.start);
+		text_format(&table->symbol, "+0x%" PRIx64, address - symbol->range.start);
+	}
+	array_push(places, { .function = table->function.items, .symbol = table->symbol.items });
+	return address;
+}
+
+static enum file_names names_of(const struct name_table *table)
+{
+	if (!table->file.binary)
+		return FILE_NAMES_UNREADABLE;
+	if (table->debug_info)
+		return FILE_NAMES_DEBUG_INFO;
+	return table->symbols.has_symtab ? FILE_NAMES_SYMBOLS : FILE_NAMES_STRIPPED;
+}
+
+void name_table_answer(struct name_table *table, const struct search *search,
+		       const struct frame *frames, size_t count, struct answer_writer *answer)
+{
+	auto_array place_list places = { 0 };
+
+	answer_begin(answer, names_of(table), table->file.build_id);
+	for (const struct frame *frame = frames; frame < frames + count; frame++) {
+		u64 start = frame->offset;
+
+		places.count = 0;
+		if (table->file.binary && frame->kind == FRAME_DATA)
+			start = name_data(table, frame->offset, &places);
+		else if (table->file.binary)
+			start = name_code(table, search, frame->offset, &places);
+		if (!places.count)
+			array_push(&places, { 0 });
+		answer_add_frame(answer, start, &places);
+	}
+}
