@@ -32,7 +32,8 @@ static bool is_compiler_suffix(const char *word)
 static char *strip_decoration(char *symbol)
 {
 	*strchrnul(symbol + !!*symbol, '@') = '\0';
-	for (char *dot; (dot = strrchr(symbol, '.')) && dot != symbol && is_compiler_suffix(dot + 1);)
+	for (char *dot;
+	     (dot = strrchr(symbol, '.')) && dot != symbol && is_compiler_suffix(dot + 1);)
 		*dot = '\0';
 	/* glibc's alias for calls from inside itself. */
 	return strncmp(symbol, "__GI_", 5) ? symbol : symbol + 5;

@@ -100,8 +100,8 @@ static int fetch(struct client *client, download_id id)
 		return downloads->last_error;
 	pthread_mutex_unlock(&downloads->lock);
 
-	auto_close int fd = client->handle ? client->find(client->handle, build_id, 0, &path) :
-					     -ELIBACC;
+	auto_close int fd =
+		client->handle ? client->find(client->handle, build_id, 0, &path) : -ELIBACC;
 
 	pthread_mutex_lock(&downloads->lock);
 	client->current->path = path;
@@ -134,7 +134,8 @@ static void *run_client(void *opaque)
 		struct download_status status = { DOWNLOAD_DONE, fetch(&client, id) };
 
 		if (status.error)
-			status.state = status.error == ENOENT ? DOWNLOAD_NOT_FOUND : DOWNLOAD_FAILED;
+			status.state =
+				status.error == ENOENT ? DOWNLOAD_NOT_FOUND : DOWNLOAD_FAILED;
 		client.current->status = status;
 		eventfd_write(downloads->ended, 1);
 	}
@@ -198,7 +199,8 @@ static void enqueue(struct downloads *downloads, download_id id)
 	struct download_status *status = &download_at(downloads, id)->status;
 	pthread_t thread;
 
-	if (downloads->threads.count < THREADS && !pthread_create(&thread, NULL, run_client, downloads))
+	if (downloads->threads.count < THREADS &&
+	    !pthread_create(&thread, NULL, run_client, downloads))
 		array_push(&downloads->threads, thread);
 	if (!downloads->threads.count || downloads->queue.count >= MAX_WAITING) {
 		*status = (struct download_status){ DOWNLOAD_FAILED, EAGAIN };

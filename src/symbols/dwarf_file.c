@@ -150,8 +150,8 @@ bool dwarf_split_unit(Dwarf_Die *skeleton, int fd, Dwarf_Die *out)
 
 	dup2(fd, STDIN_FILENO);
 
-	bool found = !dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, out, NULL, NULL, NULL) &&
-		     out->addr;
+	bool found =
+		!dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, out, NULL, NULL, NULL) && out->addr;
 
 	dup2(null, STDIN_FILENO);
 	return found;

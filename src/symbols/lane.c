@@ -72,8 +72,8 @@ static int open_wanted(const struct lane_setup *setup, struct job *job, enum sou
 	case SOURCE_PROCESS_ROOT:
 		return open_elf_as(binary->user, binary->root, name, deadline);
 	case SOURCE_OUR_ROOT:
-		return open_elf_as(open_binary_user_here(binary, setup->our_root, deadline), setup->our_root, name,
-				   deadline);
+		return open_elf_as(open_binary_user_here(binary, setup->our_root, deadline),
+				   setup->our_root, name, deadline);
 	case SOURCE_SERVER:
 		if (!is_build_id(name))
 			return -EINVAL;

@@ -20,7 +20,7 @@ struct lane_setup {
 
 struct job {
 	struct open_binary *binary; /* the lane's alone while the job runs */
-	struct question question; /* the lane updates its effort and version */
+	struct question question;   /* the lane updates its effort and version */
 	asked_list frames;
 
 	byte_array answer;    /* sound, or empty if the frames go without names */

@@ -41,7 +41,8 @@ static size_t bytes_in_use(void)
 /* The two latest stay, however large: a program and its library must not drive each other out. */
 static void make_room(kept_list *kept)
 {
-	while (kept->count >= MAX_KEPT_FILES || (kept->count > 2 && bytes_in_use() > MAX_KEPT_BYTES))
+	while (kept->count >= MAX_KEPT_FILES ||
+	       (kept->count > 2 && bytes_in_use() > MAX_KEPT_BYTES))
 		name_table_close(take_at(kept, 0).table);
 }
 
@@ -80,7 +81,8 @@ static int answer_question(int channel, struct cursor message, kept_list *kept, 
 
 	if (!table) {
 		make_room(kept);
-		table = name_table_open(&search, MAX(question.effort, most), cursor_string(&message));
+		table = name_table_open(&search, MAX(question.effort, most),
+					cursor_string(&message));
 	}
 	name_table_answer(table, &search, frames, question.frame_count, &answer);
 	array_push(kept, { question.file, question.version, clock_now(), table });

@@ -13,6 +13,7 @@
 
 #define LANES 2
 #define FRAMES_PER_JOB 256
+#define MAX_ACTIVE_FILES 8192 /* each holds descriptors, even after it is closed */
 #define DEFAULT_PATIENCE (30 * SECOND)
 #define SLOW_JOB SECOND /* after which the other files of its lane move to another */
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
@@ -49,15 +50,19 @@ struct namer {
 
 	pthread_mutex_t lock;
 	pthread_cond_t work;
-	struct table files; /* by id */
+	struct table files;  /* by id */
+	struct table rooted; /* by mount: an open_binary there that has a root of its own */
 	TAILQ_HEAD(, file) active;
+	size_t active_count;
 	job_list done;
 	struct runner runners[LANES];
 	bool stopping;
 };
 
-static void release_binary(struct file *file)
+static void release_binary(struct namer *namer, struct file *file)
 {
+	if (file->binary && table_get(&namer->rooted, file->binary->mount) == file->binary)
+		table_remove(&namer->rooted, file->binary->mount);
 	open_binary_destroy(file->binary);
 	file->binary = NULL;
 }
@@ -71,13 +76,14 @@ static void review(struct namer *namer, struct file *file)
 		TAILQ_INSERT_TAIL(&namer->active, file, link);
 	else if (!active && file->is_active)
 		TAILQ_REMOVE(&namer->active, file, link);
+	namer->active_count += active - file->is_active;
 	file->is_active = active;
 	if (active)
 		return;
 	array_free(&file->waiting);
 	array_free(&file->provisional);
 	if (!file->is_open)
-		release_binary(file);
+		release_binary(namer, file);
 }
 
 static bool may_run(const struct runner *runner, const struct file *file)
@@ -124,7 +130,7 @@ static void run_job(struct runner *runner, struct file *file)
 	array_push(&namer->done, job);
 	/* To the back, so that files take turns. */
 	TAILQ_REMOVE(&namer->active, file, link);
-	file->is_active = false;
+	TAILQ_INSERT_TAIL(&namer->active, file, link);
 	review(namer, file);
 	eventfd_write(namer->news, 1);
 }
@@ -239,12 +245,13 @@ void namer_destroy(struct namer *namer)
 	table_for_each(slot, &namer->files) {
 		struct file *file = slot->value;
 
-		release_binary(file);
+		release_binary(namer, file);
 		array_free(&file->waiting);
 		array_free(&file->provisional);
 		free(file);
 	}
 	table_free(&namer->files);
+	table_free(&namer->rooted);
 	free_jobs(&namer->done);
 	array_free(&namer->requests);
 	close_at(&namer->setup.our_root);
@@ -260,13 +267,23 @@ static void leave_unnamed(struct profile *profile, frame_id id)
 				   &(struct source_place){ 0 }, 1);
 }
 
+static bool has_room_for(struct namer *namer, const struct file *file)
+{
+	if (file->is_active || namer->active_count < MAX_ACTIVE_FILES)
+		return true;
+	profile_warn(
+		namer->profile,
+		"New files came faster than they could be read, so some frames have no names.");
+	return false;
+}
+
 /* Needs the lock. */
 static void pass_on_requests(struct namer *namer)
 {
 	array_for_each(asked, &namer->requests) {
 		struct file *file = table_get(&namer->files, asked->frame.file);
 
-		if (file && file->binary) {
+		if (file && file->binary && has_room_for(namer, file)) {
 			array_push(&file->waiting, *asked);
 			review(namer, file);
 		} else {
@@ -276,17 +293,15 @@ static void pass_on_requests(struct namer *namer)
 	namer->requests.count = 0;
 }
 
-/* A process that is gone had the same root as others that see its binary through the same mount. */
-static void borrow_root(struct namer *namer, struct open_binary *binary)
+/* A process that is gone had the same root as others that see binaries through the same mount. */
+static void share_root(struct namer *namer, struct open_binary *binary)
 {
-	table_for_each(slot, &namer->files) {
-		const struct open_binary *other = ((struct file *)slot->value)->binary;
+	const struct open_binary *other = table_get(&namer->rooted, binary->mount);
 
-		if (other && other->root >= 0 && other->mount == binary->mount) {
-			binary->root = fcntl(other->root, F_DUPFD_CLOEXEC, 0);
-			return;
-		}
-	}
+	if (binary->root_is_unknown && other)
+		binary->root = fcntl(other->root, F_DUPFD_CLOEXEC, 0);
+	if (binary->root >= 0)
+		table_put(&namer->rooted, binary->mount, binary);
 }
 
 void namer_open_file(struct namer *namer, file_id id, const struct binary_origin *origin)
@@ -305,8 +320,7 @@ void namer_open_file(struct namer *namer, file_id id, const struct binary_origin
 	if (file->binary) {
 		open_binary_destroy(binary);
 	} else {
-		if (binary->root_is_unknown)
-			borrow_root(namer, binary);
+		share_root(namer, binary);
 		binary->stamp = file->first_stamp;
 		file->binary = binary;
 	}
@@ -349,7 +363,8 @@ static void follow_download(struct namer *namer, struct file *file)
 		file->question.version++;
 		array_append(&file->waiting, file->provisional.items, file->provisional.count);
 	} else if (status.state == DOWNLOAD_FAILED) {
-		profile_warn(namer->profile, "Some debug files could not be fetched from DEBUGINFOD_URLS: %s.",
+		profile_warn(namer->profile,
+			     "Some debug files could not be fetched from DEBUGINFOD_URLS: %s.",
 			     status.error == ELIBACC ? "libdebuginfod is not installed" :
 						       strerror(status.error));
 	}
@@ -363,20 +378,26 @@ static void enter_job(struct profile *profile, const struct job *job)
 	file_id file = job->question.file;
 
 	if (job->file_changed)
-		profile_warn(profile, "%s was overwritten while in use, so some of its frames have no names.",
-			     path_of(profile, file));
+		profile_warn(
+			profile,
+			"%s was overwritten while in use, so some of its frames have no names.",
+			path_of(profile, file));
 	else if (job->question.effort != EFFORT_DEBUG_INFO)
-		profile_warn(profile, "%s or its debug file is damaged or took too long to read, so it has %s.",
-			     path_of(profile, file),
-			     job->answer.count ? "no source lines or inlined frames" : "no names");
+		profile_warn(
+			profile,
+			"%s or its debug file is damaged or took too long to read, so it has %s.",
+			path_of(profile, file),
+			job->answer.count ? "no source lines or inlined frames" : "no names");
 	if (job->answer.count) {
-		answer_read(cursor_over(job->answer.items, job->answer.count), &job->frames, profile);
+		answer_read(cursor_over(job->answer.items, job->answer.count), &job->frames,
+			    profile);
 		return;
 	}
 	array_for_each(asked, &job->frames)
 		leave_unnamed(profile, asked->id);
 	if (profile_file_details(profile, file).names == FILE_NAMES_PENDING)
-		profile_describe_file(profile, file, (struct file_details){ 0, FILE_NAMES_UNREADABLE });
+		profile_describe_file(profile, file,
+				      (struct file_details){ 0, FILE_NAMES_UNREADABLE });
 }
 
 /* Tells whether more is to come. */
@@ -413,26 +434,28 @@ static void tell_progress(struct namer *namer)
 	auto_array text_buffer line = { 0 };
 	const struct file *file, *shown = NULL;
 	struct download_status download = { 0 };
-	size_t others = 0;
 
 	pthread_mutex_lock(&namer->lock);
-	TAILQ_FOREACH(file, &namer->active, link) {
-		others += shown != NULL;
+
+	size_t others = namer->active_count - 1;
+
+	TAILQ_FOREACH(file, &namer->active, link)
 		if (!shown || file->is_running)
 			shown = file;
-	}
 	if (shown) {
 		bool downloading = shown->download && !shown->is_running;
 
-		text_add(&line, downloading ? "downloading the debug file of " : "reading names from ");
+		text_add(&line,
+			 downloading ? "downloading the debug file of " : "reading names from ");
 		text_add_printable(&line, basename(path_of(namer->profile, shown->question.file)));
 		if (downloading)
 			download = downloads_status(namer->setup.downloads, shown->download);
 	}
 	pthread_mutex_unlock(&namer->lock);
 	if (download.total)
-		text_format(&line, " (%.1f of %.1f MB)", download.received / 1e6, download.total / 1e6);
-	if (others)
+		text_format(&line, " (%.1f of %.1f MB)", download.received / 1e6,
+			    download.total / 1e6);
+	if (shown && others)
 		text_format(&line, " and %zu more", others);
 	if (shown)
 		namer->progress(line.items);

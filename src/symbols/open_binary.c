@@ -31,11 +31,11 @@ struct open_binary *open_binary_create(const struct binary_origin *origin, int o
 		.fd = fcntl(origin->fd, F_DUPFD_CLOEXEC, 0),
 		.path = xstrdup(origin->path),
 		.build_id = xstrdup(origin->build_id ?: ""),
-		.stamp = file_stamp(origin->fd),
 		.mount = location_of(origin->fd).mount,
 		.user = { origin->uid, origin->gid },
 		.root = origin->pid ? open(root_link, O_PATH | O_CLOEXEC) : -1,
 	};
+	binary->stamp = file_stamp(binary->fd);
 	binary->root_is_unknown = binary->root < 0;
 	if (binary->root >= 0 && is_same_file(binary->root, our_root))
 		close_at(&binary->root);

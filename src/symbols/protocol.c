@@ -30,7 +30,8 @@ static void add_string(struct answer_writer *writer, const char *text)
 
 	add_number(writer, number);
 	if (number == known)
-		array_append(&writer->bytes, intern_get(&writer->strings, number).bytes, length + 1);
+		array_append(&writer->bytes, intern_get(&writer->strings, number).bytes,
+			     length + 1);
 }
 
 void answer_begin(struct answer_writer *writer, enum file_names names, const char *build_id)

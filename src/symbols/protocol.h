@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 #include "profile/profile.h"
 
-#define MAX_PLACES 256	      /* at one frame */
+#define MAX_PLACES 256		/* at one frame */
 #define MAX_BUILD_ID_LENGTH 128 /* in hex */
 
 /* How much of a file to read. Each worker that dies of a file moves it one step down. */
@@ -38,7 +38,8 @@ struct question {
 	u64 frame_count;
 };
 
-/* A worker's message starts with a byte: the source of a wanted file, and then its name; or this. */
+/* A worker's message starts with a byte: the source of a wanted file, and then its name; or this.
+ */
 #define MESSAGE_ANSWER SOURCE_COUNT
 
 /* A struct source_place, before its strings are in a profile. Those that are unknown are NULL. */

@@ -24,9 +24,9 @@ void range_map_sort(range_map *map);
 const struct numbered_range *range_map_find(const range_map *map, u64 address);
 
 struct scope {
-	const u8 *start, *end; /* of its DIE and all that is in it */
-	u32 parent;	       /* 0 is the unit itself */
-	u32 next;	       /* the first scope that is not inside this one */
+	const u8 *start, *end;	      /* of its DIE and all that is in it */
+	u32 parent;		      /* 0 is the unit itself */
+	u32 next;		      /* the first scope that is not inside this one */
 	u32 first_range, range_count; /* of an inlined call */
 };
 

@@ -43,8 +43,9 @@ const struct symbol *vdso_entry_to(const struct binary *binary, const struct sym
 		u64 end = symbol->range.end;
 
 		code.left = MIN(code.left, end - symbol->range.start);
-		if (start != (binary->header.e_machine == EM_AARCH64 ? arm64_jump_target(code, end) :
-								       x86_jump_target(code, end)))
+		if (start != (binary->header.e_machine == EM_AARCH64 ?
+				      arm64_jump_target(code, end) :
+				      x86_jump_target(code, end)))
 			continue;
 		if (entry)
 			return NULL;
