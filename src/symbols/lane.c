@@ -89,6 +89,7 @@ static int send_question(struct lane *lane, struct job *job, u64 deadline)
 	auto_array byte_array message = { 0 };
 
 	job->question.sources = sources_for(lane->setup, binary);
+	job->question.needs_code = binary->needs_code;
 	job->question.frame_count = job->frames.count;
 	array_append(&message, &job->question, sizeof(job->question));
 	array_for_each(asked, &job->frames)

@@ -19,17 +19,19 @@ struct name_table {
 };
 
 struct name_table *name_table_open(const struct search *search, enum effort effort,
-				   const char *wanted_build_id)
+				   const char *wanted_build_id, bool needs_code)
 {
 	struct name_table *table = xcalloc(1, sizeof(*table));
 	struct found_file *file = &table->file, *debug = &table->debug_file;
 
 	find_binary(search, file);
-	if (*wanted_build_id && strcmp(wanted_build_id, file->build_id) != 0)
+	table->is_hollow =
+		file->binary && binary_section(file->binary, ".text").header.sh_type == SHT_NOBITS;
+	if ((*wanted_build_id && strcmp(wanted_build_id, file->build_id) != 0) ||
+	    (needs_code && table->is_hollow))
 		found_file_close(file);
 	if (!file->binary)
 		return table;
-	table->is_hollow = binary_section(file->binary, ".text").header.sh_type == SHT_NOBITS;
 	table->is_vdso = !strcmp(search->path, "[vdso]");
 	if (effort != EFFORT_OWN_SYMBOLS && !has_dwarf(file))
 		find_debug_file(search, file, debug);

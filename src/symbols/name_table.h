@@ -5,9 +5,9 @@
 
 struct name_table;
 
-/* Never fails: a file that cannot be read, or has not the wanted build id, names nothing. */
+/* Never fails: a file that cannot be read, or is not the wanted one, names nothing. */
 struct name_table *name_table_open(const struct search *search, enum effort effort,
-				   const char *wanted_build_id);
+				   const char *wanted_build_id, bool needs_code);
 void name_table_close(struct name_table *table);
 
 /* Whether a debug file that it reads has been overwritten. */

@@ -82,7 +82,7 @@ static int answer_question(int channel, struct cursor message, kept_list *kept, 
 	if (!table) {
 		make_room(kept);
 		table = name_table_open(&search, MAX(question.effort, most),
-					cursor_string(&message));
+					cursor_string(&message), question.needs_code);
 	}
 	name_table_answer(table, &search, frames, question.frame_count, &answer);
 	array_push(kept, { question.file, question.version, clock_now(), table });

@@ -31,6 +31,7 @@ struct open_binary *open_binary_create(const struct binary_origin *origin, int o
 		.fd = fcntl(origin->fd, F_DUPFD_CLOEXEC, 0),
 		.path = xstrdup(origin->path),
 		.build_id = xstrdup(origin->build_id ?: ""),
+		.needs_code = origin->needs_code,
 		.mount = location_of(origin->fd).mount,
 		.user = { origin->uid, origin->gid },
 		.root = origin->pid ? open(root_link, O_PATH | O_CLOEXEC) : -1,

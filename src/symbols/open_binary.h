@@ -8,6 +8,7 @@ struct open_binary {
 	int fd;
 	char *path;
 	char *build_id; /* that it must have, or "" */
+	bool needs_code;
 	struct file_stamp stamp;
 	u64 mount;
 	struct identity user;

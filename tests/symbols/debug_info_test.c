@@ -9,6 +9,7 @@
 #define ADDRESSES 2000
 
 struct comparison {
+	const char *program;
 	struct naming naming;
 	u64 addresses[ADDRESSES];
 	frame_id frames[ADDRESSES];
@@ -21,6 +22,7 @@ static void name_random_addresses(struct comparison *run, const char *program)
 	u64 length = strtoull(size, &size, 16), start = strtoull(size, NULL, 16), seed = 1;
 	u64 offset = offset_of_address(program, start);
 
+	run->program = program;
 	run->naming = naming_start((struct namer_options){ 0 });
 
 	file_id file = naming_open(&run->naming, program);
@@ -61,10 +63,20 @@ static bool is_same_function(const char *ours, const char *theirs)
 	return !strcmp(tail, name.items) && tail[-1] == ':';
 }
 
-static void compare_place(const struct profile *profile, const struct source_place *place,
+/* Functions with the same code are merged, and any of their symbols is right. */
+static bool are_aliases(const char *program, const char *ours, const char *theirs)
+{
+	return !shell("nm %s | awk '$3 == \"%s\" || $3 == \"%s\" { print $1 }' | uniq -d | grep .",
+		      program, ours, theirs)
+			.status;
+}
+
+static void compare_place(const struct comparison *run, const struct source_place *place,
 			  const char *function, char *location, u64 address)
 {
+	const struct profile *profile = run->naming.profile;
 	const char *source = profile_string(profile, place->source);
+	const char *ours = profile_string(profile, place->function);
 
 	*strrchr(location, ':') = '\0';
 
@@ -72,11 +84,11 @@ static void compare_place(const struct profile *profile, const struct source_pla
 
 	*line++ = '\0';
 	/* The oracle also names the padding after a function, which has no line. */
-	if (place->function || strcmp(line, "0"))
-		cr_expect(is_same_function(profile_string(profile, place->function), function) ||
-				  !strcmp(function, "??"),
-			  "%#" PRIx64 ": %s, not %s", address,
-			  profile_string(profile, place->function), function);
+	if (strcmp(function, "??") != 0 && (*ours || atoi(line)))
+		cr_expect(is_same_function(ours, function) ||
+				  are_aliases(run->program, profile_string(profile, place->symbol),
+					      function),
+			  "%#" PRIx64 ": %s, not %s", address, ours, function);
 	cr_expect_eq(place->line, atoi(line), "%#" PRIx64 ": line %u, not %s", address, place->line,
 		     line);
 	if (place->line)
@@ -101,8 +113,8 @@ static void expect_agreement(const char *program, const char *oracles_program)
 			char *location = strsep(&oracle, "\n");
 
 			if (count < name->count)
-				compare_place(run.naming.profile, &name->places[count], function,
-					      location, run.addresses[i]);
+				compare_place(&run, &name->places[count], function, location,
+					      run.addresses[i]);
 		}
 		cr_expect_eq(name->count, count, "%#" PRIx64 ": %s", run.addresses[i],
 			     frame_functions(run.naming.profile, run.frames[i]));
