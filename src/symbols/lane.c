@@ -46,7 +46,6 @@ static void stop_worker(struct lane *lane)
 	pthread_mutex_lock(&lane->lock);
 	worker_stop(&lane->worker);
 	pthread_mutex_unlock(&lane->lock);
-	lane->has_answered = false;
 }
 
 static u32 sources_for(const struct lane_setup *setup, const struct open_binary *binary)
@@ -132,20 +131,23 @@ static bool file_is_intact(struct job *job)
 
 void lane_run(struct lane *lane, struct job *job)
 {
+	/* An older worker's death may be another file's doing. */
+	bool is_fresh = lane->worker.channel < 0;
+
 	while (job->question.effort < EFFORT_NONE && file_is_intact(job) && !lane_prepare(lane)) {
 		int status = converse(lane, job);
 
 		if (!status) {
-			lane->has_answered = true;
 			if (file_is_intact(job))
 				return;
 			break;
 		}
-		if (status == -ETIMEDOUT || !lane->has_answered) {
+		if (status == -ETIMEDOUT || is_fresh) {
 			job->question.effort++;
 			job->question.version++;
 		}
 		stop_worker(lane);
+		is_fresh = true;
 	}
 	job->answer.count = 0;
 }

@@ -33,7 +33,6 @@ struct lane {
 	pthread_mutex_t lock; /* for changing `worker` and `cancelled` */
 	struct worker worker;
 	bool cancelled;
-	bool has_answered; /* this worker, so its death may be another file's doing */
 };
 
 void lane_init(struct lane *lane, const struct lane_setup *setup);
