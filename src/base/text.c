@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <stdarg.h>
-
 #define REPLACEMENT 0xfffd
 
 void text_add_bytes(text_buffer *text, const char *bytes, size_t size)
@@ -17,20 +15,27 @@ void text_add(text_buffer *text, const char *string)
 	text_add_bytes(text, string, strlen(string));
 }
 
+void text_format_list(text_buffer *text, const char *format, va_list arguments)
+{
+	va_list again;
+
+	va_copy(again, arguments);
+	int size = vsnprintf(NULL, 0, format, again);
+	va_end(again);
+
+	size = MAX(size, 0);
+	array_reserve(text, size + 1);
+	vsnprintf(text->items + text->count, size + 1, format, arguments);
+	text->count += size;
+}
+
 void text_format(text_buffer *text, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	int size = vsnprintf(NULL, 0, format, arguments);
+	text_format_list(text, format, arguments);
 	va_end(arguments);
-
-	size = MAX(size, 0);
-	array_reserve(text, size + 1);
-	va_start(arguments, format);
-	vsnprintf(text->items + text->count, size + 1, format, arguments);
-	va_end(arguments);
-	text->count += size;
 }
 
 u32 utf8_next(const char **at)

@@ -1,6 +1,8 @@
 /* Text from outside, made safe to show. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/array.h"
 
 /* Once anything has been added, even nothing, `items` is a string. A zeroed one is empty. */
@@ -9,6 +11,7 @@ typedef ARRAY(char) text_buffer;
 void text_add_bytes(text_buffer *text, const char *bytes, size_t size);
 void text_add(text_buffer *text, const char *string);
 void text_format(text_buffer *text, const char *format, ...) printf_like(2);
+void text_format_list(text_buffer *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 
 /*
  * Adds valid UTF-8 that stays on its line and reads in order: a bad byte becomes U+FFFD, and a

@@ -12,6 +12,18 @@ void tally_add(struct tally *sum, const struct tally *more)
 	}
 }
 
+void thread_times_add(struct thread_times *sum, const struct thread_times *more)
+{
+	sum->switches += more->switches;
+	sum->longest_wait = MAX(sum->longest_wait, more->longest_wait);
+	for (unsigned state = 0; state < STATE_COUNT; state++) {
+		sum->exact[state] += more->exact[state];
+		sum->sampled[state] += more->sampled[state];
+	}
+	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
+		sum->blocked_by[reason] += more->blocked_by[reason];
+}
+
 const char *entry_reason_name(const struct entry_key *key)
 {
 	return key->reason == REASON_NONE ? state_name(key->state) : reason_name(key->reason);

@@ -90,6 +90,7 @@ static inline u64 snapshot_time(const struct snapshot *snapshot, const struct th
 }
 
 void tally_add(struct tally *sum, const struct tally *more);
+void thread_times_add(struct thread_times *sum, const struct thread_times *more);
 
 static inline bool state_is_blocked(enum thread_state state)
 {

@@ -63,7 +63,7 @@ void write_folded(FILE *out, const struct report *report)
 	cleanup(path_set_free) struct path_set set = { 0 };
 	auto_array text_buffer line = { 0 };
 
-	report_add_stacks(report, &report->snapshot->entries, &set);
+	report_add_stacks(report, &report->snapshot->entries, true, &set);
 
 	auto_free token *tokens = rank_steps(report->labeler, &set);
 

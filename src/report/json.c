@@ -1,7 +1,7 @@
 /* One object, written an element at a time and a line to each. */
 #include <jansson.h>
 
-#include "report/quality.h"
+#include "report/report.h"
 
 static json_t *printable(const char *raw)
 {

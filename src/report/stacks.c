@@ -19,7 +19,7 @@ static text_id bracketed(struct labeler *labeler, const char *lead, const char *
 	return labeler_add_text(labeler, text);
 }
 
-void report_add_stacks(const struct report *report, const entry_list *entries, struct path_set *set)
+void report_add_stacks(const struct report *report, const entry_list *entries, bool wakers, struct path_set *set)
 {
 	struct labeler *labeler = report->labeler;
 	auto_array label_list stack = { 0 };
@@ -30,7 +30,7 @@ void report_add_stacks(const struct report *report, const entry_list *entries, s
 
 	array_for_each(entry, entries) {
 		const struct entry_key *key = &entry->key;
-		const char *waker = report_waker_name(report, key);
+		const char *waker = wakers ? report_waker_name(report, key) : NULL;
 
 		array_push(&set->steps, report_process_name(report, key->thread));
 		if (report->options.threads)

@@ -1,19 +1,187 @@
-#include "report/figures.h"
+/* The text report: a summary with the answer on its first screen, or the view that was asked for. */
+#include "report/text.h"
+
 #include "report/quality.h"
+#include "report/unnamed.h"
+
+#define LISTED_FILES 8
+
+static void add_subject(text_buffer *text, const struct report *report, const struct groups *groups)
+{
+	const struct snapshot *snapshot = report->snapshot;
+	thread_id first = snapshot->threads.items[0].thread;
+	const char *program = labeler_text(report->labeler, report_process_name(report, first));
+	const char *target = profile_metadata(report->profile, "target");
+
+	if (groups->processes == 1) {
+		text_format(text, "%s (%u)", program, profile_thread(report->profile, first)->pid);
+	} else if (groups->programs == 1) {
+		text_format(text, "%u × %s", groups->processes, program);
+	} else {
+		text_add_printable(text, target ?: "");
+		text_format(text, "%s%u processes", target ? ", " : "", groups->processes);
+	}
+	if (snapshot->threads.count > groups->processes)
+		text_format(text, ", %zu threads", snapshot->threads.count);
+}
+
+static void add_cpu_use(text_buffer *text, const struct report *report, const struct groups *groups)
+{
+	u64 running = 0, sampled = 0, in_kernel = 0;
+
+	array_for_each(group, &groups->list)
+		running += snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
+	array_for_each(entry, &report->snapshot->entries) {
+		if (entry->key.state != STATE_RUNNING || entry->key.user == STACK_LOST)
+			continue;
+		sampled += entry->tally.weight;
+		in_kernel += entry->key.flags & ENTRY_IN_KERNEL ? entry->tally.weight : 0;
+	}
+
+	if (groups_idle(groups) && groups->list.count == 1) {
+		text_add(text, "blocked throughout");
+		return;
+	}
+	text_format(text, "%.2f cores busy", (double)running / (report->duration ?: 1));
+	if (sampled)
+		text_format(text, " (%.0f%% user, %.0f%% kernel)",
+			    100.0 * (sampled - in_kernel) / sampled, 100.0 * in_kernel / sampled);
+}
+
+static void show_heading(struct page *page, const struct groups *groups)
+{
+	const struct report *report = page->report;
+	auto_array text_buffer text = { 0 };
+
+	add_subject(&text, report, groups);
+	text_format(&text, ", %s: ", figure_time(report->duration).text);
+	add_cpu_use(&text, report, groups);
+	page_prose(page, BOLD, text.items, 2);
+
+	text.count = 0;
+	text_format(&text, "%s time%s, from ",
+		    !report->off_cpu ? "On-CPU" : report->on_cpu ? "Wall-clock" : "Off-CPU",
+		    report->filtered ? ", filtered" : "");
+	describe_quality(&text, &report->profile->run.quality);
+	text_add(&text, ". ~ marks an estimate.");
+	page_prose(page, report->profile->run.quality.lost_records ? ALERT : DIM, text.items, 2);
+}
+
+static void warn_of_unnamed(struct page *page, const unnamed_list *files)
+{
+	u64 unnamed = 0, whole = page->report->snapshot->weight;
+	auto_array text_buffer text = { 0 };
+
+	array_for_each(file, files)
+		unnamed += file->weight;
+	if (!files->count || unnamed < whole / 20)
+		return;
+	text_format(&text, "%s of frames have no name: ", figure_share(unnamed, whole).text);
+	describe_lack(&text, page->report->profile, files->items[0].file, false);
+	text_add(&text, ". The report's end says what to do.");
+	page_prose(page, PLAIN, text.items, 2);
+}
+
+static void show_unnamed(struct page *page, const unnamed_list *files)
+{
+	const struct report *report = page->report;
+	auto_array text_buffer text = { 0 };
+
+	for (size_t i = 0; i < MIN(files->count, LISTED_FILES); i++) {
+		const struct unnamed_file *file = &files->items[i];
+
+		if (file->weight < report->snapshot->weight / 200)
+			return;
+		if (!i) {
+			page_end_line(page);
+			page_put(page, BOLD, "FRAMES  WITHOUT NAMES");
+			page_end_line(page);
+		}
+		text.count = 0;
+		describe_lack(&text, report->profile, file->file, true);
+		text_add(&text, ". ");
+		describe_remedy(&text, report->profile, file->file);
+		page_right(page, PLAIN, figure_share(file->weight, report->snapshot->weight).text, 6);
+		page_skip_to(page, 8);
+		page_prose(page, PLAIN, text.items, 8);
+	}
+}
+
+enum event {
+	EVENT_BOTH,
+	EVENT_RUNNING,
+	EVENT_WAITING,
+};
+
+static bool wants_summary(const struct report_options *options)
+{
+	return !options->sort.count && options->call_graph != CALL_GRAPH_CALLER &&
+	       options->call_graph != CALL_GRAPH_CALLEE;
+}
+
+static void show_stacks(struct page *page, struct sites *sites, const struct groups *groups,
+			enum event event)
+{
+	static const char *const event_names[] = { "", " on the CPU", " off the CPU" };
+	const struct report *report = page->report;
+	const struct report_options *options = &report->options;
+	/* In a summary the idle have had their say, and would drown the rest. */
+	const struct group *left_out =
+		wants_summary(options) && groups->list.count > 1 ? groups_idle(groups) : NULL;
+	auto_free char *remark = xasprintf("%s%s", event_names[event],
+					   left_out ? ", without the idle threads" : "");
+	struct selection selection = { .remark = remark };
+
+	array_for_each(entry, &report->snapshot->entries) {
+		if (event == (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) ||
+		    (left_out && groups_index(groups, report, entry->key.thread) == groups->list.count - 1))
+			continue;
+		array_push(&selection.entries, *entry);
+		selection.weight += entry->tally.weight;
+	}
+	if (!selection.entries.count)
+		return;
+
+	if (options->sort.count)
+		show_sorted_table(page, &selection);
+	/* With no table of places above it, the tree leaves the first screen room for functions. */
+	if (options->call_graph == CALL_GRAPH_SUMMARY && !options->sort.count)
+		show_short_tree(page, sites, &selection,
+				report->off_cpu ? 24 : FIRST_SCREEN - 12 - MIN(page->lines, 14));
+	else if (options->call_graph != CALL_GRAPH_SUMMARY && options->call_graph != CALL_GRAPH_NONE)
+		show_whole_tree(page, &selection);
+	if (!options->sort.count)
+		show_functions(page, &selection);
+	array_free(&selection.entries);
+}
+
+static void show_emptiness(struct page *page)
+{
+	auto_array text_buffer text = { 0 };
+
+	describe_emptiness(&text, page->report);
+	page_prose(page, PLAIN, text.items, 0);
+}
 
 void write_text(FILE *out, const struct report *report)
 {
-	struct sort_keys keys;
-	auto_array row_list rows = report_rows(report, &keys);
+	cleanup(page_close) struct page page = page_open(out, report);
+	cleanup(sites_free) struct sites sites = { report->labeler };
+	cleanup(groups_free) struct groups groups = groups_find(report, &sites);
+	auto_array unnamed_list unnamed = find_unnamed_files(report);
 
-	fputs("  SELF  TOTAL\n", out);
-	array_for_each(row, &rows) {
-		fprintf(out, "%6s %6s",
-			figure_share(row->self.weight, report->snapshot->weight).text,
-			figure_share(row->total, report->snapshot->weight).text);
-		for (unsigned i = 0; i < keys.count; i++)
-			fprintf(out, "  %s",
-				labeler_text(report->labeler, row->cells[keys.keys[i]]));
-		fputs("\n", out);
-	}
+	if (groups.list.count)
+		show_heading(&page, &groups);
+	if (!report->snapshot->entries.count)
+		show_emptiness(&page);
+	warn_of_unnamed(&page, &unnamed);
+	show_deadlocks(&page, &sites);
+	if (groups.list.count && !report->options.sort.count)
+		show_threads(&page, &groups);
+	if (report->off_cpu && wants_summary(&report->options))
+		show_places(&page, &sites, &groups);
+	show_stacks(&page, &sites, &groups, report->two_events ? EVENT_RUNNING : EVENT_BOTH);
+	if (report->two_events)
+		show_stacks(&page, &sites, &groups, EVENT_WAITING);
+	show_unnamed(&page, &unnamed);
 }

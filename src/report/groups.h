@@ -1,0 +1,44 @@
+/*
+ * Threads that behave alike, so that a pool is one line and its odd member another. The idle ones
+ * are one group whatever their names, and the short processes of a build one for each program.
+ */
+#pragma once
+
+#include "report/sites.h"
+#include "report/report.h"
+
+struct group {
+	text_id name;		 /* "worker-{1,2,3}", "8 × postgres", "app (1234)" */
+	struct thread_times sum; /* its `thread` is the first member */
+	u64 wall;		 /* the members' time in the profile */
+	u32 threads;
+	bool idle;
+};
+
+struct groups {
+	ARRAY(struct group) list; /* those that ran most come first, and the idle last */
+	u32 *of_thread;		  /* by the snapshot's thread row */
+	u32 processes, programs;
+};
+
+/* With --threads, each thread is a group. */
+struct groups groups_find(const struct report *report, struct sites *sites);
+void groups_free(struct groups *groups);
+
+static inline u32 groups_index(const struct groups *groups, const struct report *report,
+			       thread_id thread)
+{
+	return groups->of_thread[snapshot_thread(report->snapshot, report->profile, thread) -
+				 report->snapshot->threads.items];
+}
+
+/* The idle group, or NULL. */
+static inline const struct group *groups_idle(const struct groups *groups)
+{
+	size_t count = groups->list.count;
+
+	return count && groups->list.items[count - 1].idle ? &groups->list.items[count - 1] : NULL;
+}
+
+/* A name with * for each number in it. */
+text_id name_stem(struct labeler *labeler, string_id name);

@@ -1,0 +1,168 @@
+#include "report/sites.h"
+
+#include "report/page.h"
+
+/* A longer name is shortened even where it would fit, to leave room for its callers. */
+#define LONG_NAME 48
+
+enum verdict {
+	UNKNOWN,
+	OWN,
+	LIBRARY,
+};
+
+static const char *const system_files[] = {
+	"libc.",  "libc-",    "libpthread", "librt", "ld-",    "libstdc++",
+	"libc++", "libgcc_s", "libgomp",    "libm.", "[vdso]", NULL,
+};
+
+/* For what is linked in or inlined. */
+static const char *const system_functions[] = {
+	/* C and C++ */
+	"__", "_IO_", "_start", "clone3", "start_thread", "pthread_", "futex_", "lll_", "std::",
+	/* Rust */
+	"<std::", "core::", "<core::", "alloc::", "<alloc::", "parking_lot", "lock_api::",
+	/* Go */
+	"runtime.", "runtime/", "internal/", "syscall.", "sync.", "os.", "net.",
+	/* Java */
+	"java.", "jdk.", "sun.", NULL
+};
+
+static const char *const scheduler_functions[] = {
+	"__schedule", "schedule", "io_schedule", "preempt_schedule", "finish_task_switch", NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
+}
+
+static const struct label *label_at(const struct sites *sites, size_t index)
+{
+	return labeler_label(sites->labeler, sites->stack.items[index]);
+}
+
+static bool judge_library(const struct labeler *labeler, const struct label *label)
+{
+	const char *name = labeler_text(labeler, label->name);
+
+	if (label->kind == FRAME_KERNEL)
+		return starts_with_any(name, scheduler_functions);
+	/* Python's __init__ and its like are the program's. */
+	return starts_with_any(labeler_text(labeler, label->dso), system_files) ||
+	       starts_with_any(name, system_functions + (label->kind == FRAME_JIT));
+}
+
+static bool is_library(struct sites *sites, size_t index)
+{
+	const struct label *label = label_at(sites, index);
+	u8 *verdict = column_at(&sites->verdicts, label->function, u8);
+
+	if (*verdict == UNKNOWN)
+		*verdict = judge_library(sites->labeler, label) ? LIBRARY : OWN;
+	return *verdict == LIBRARY;
+}
+
+/* In a stripped program, _start has no name, but the C library follows it. */
+static size_t after_start_up(struct sites *sites)
+{
+	size_t count = sites->stack.count;
+	size_t at = count > 1 && !label_at(sites, 0)->named &&
+		    label_at(sites, 0)->kind == FRAME_USER && is_library(sites, 1);
+
+	while (at < count && is_library(sites, at))
+		at++;
+	return at < count ? at : 0;
+}
+
+static void collect_own_frames(struct sites *sites, size_t end)
+{
+	bool interpreted = false;
+
+	for (size_t i = sites->start; i < end && !interpreted; i++)
+		interpreted = label_at(sites, i)->kind == FRAME_JIT && label_at(sites, i)->named &&
+			      !is_library(sites, i);
+
+	for (size_t i = end; i-- > sites->start;) {
+		const struct label *label = label_at(sites, i);
+		bool first = sites->chain.count == sites->has_call;
+
+		if (is_library(sites, i) || (interpreted && label->kind != FRAME_JIT))
+			continue;
+		/* Beyond the first, frames without names only crowd out those that have them. */
+		if (first ||
+		    (label->named && label->name != sites_link(sites, sites->chain.count - 1)->name))
+			array_push(&sites->chain, sites->stack.items[i]);
+	}
+}
+
+void sites_look(struct sites *sites, stack_id user, stack_id kernel)
+{
+	bool has_user = user != STACK_NONE && user != STACK_TRUNCATED;
+
+	sites->stack.count = sites->chain.count = 0;
+	labeler_stack(sites->labeler, user, has_user ? STACK_NONE : kernel, &sites->stack);
+	sites->start = after_start_up(sites);
+
+	size_t count = sites->stack.count, own_end = count;
+
+	while (own_end > sites->start && is_library(sites, own_end - 1))
+		own_end--;
+
+	bool has_own = own_end > sites->start && label_at(sites, own_end - 1)->kind != FRAME_MARK;
+
+	sites->has_call = has_own && has_user && own_end < count;
+	sites->end = has_own ? own_end + sites->has_call : count;
+	if (sites->has_call)
+		array_push(&sites->chain, sites->stack.items[own_end]);
+	if (has_own)
+		collect_own_frames(sites, own_end);
+	for (size_t i = count; !has_own && i--;)
+		array_push(&sites->chain, sites->stack.items[i]);
+}
+
+text_id sites_thread_role(struct sites *sites)
+{
+	if (!sites->stack.count || is_library(sites, sites->start) ||
+	    label_at(sites, sites->start)->kind != FRAME_USER)
+		return 0;
+
+	/* A Go thread runs any goroutine. */
+	const char *root = labeler_text(sites->labeler, label_at(sites, 0)->name);
+
+	return strncmp(root, "runtime.", 8) ? label_at(sites, sites->start)->name : 0;
+}
+
+size_t sites_add_chain(const struct sites *sites, text_buffer *text, size_t from, size_t to,
+		       size_t room, const char *note)
+{
+	size_t start = text->count, at = from;
+
+	text_add(text, "");
+	for (; at < to; at++) {
+		size_t before = text->count;
+		size_t name_room = at == from ? room - MIN(room / 2, text_width(note)) : room;
+
+		if (at > from)
+			text_add(text, " < ");
+		text_add_fitted(text, labeler_text(sites->labeler, sites_link(sites, at)->name),
+				MIN(name_room, LONG_NAME));
+		if (at == from)
+			text_add_fitted(text, note, room / 2);
+		if (at > from && text_width(text->items + start) > room) {
+			text->items[text->count = before] = '\0';
+			break;
+		}
+	}
+	return at;
+}
+
+void sites_free(struct sites *sites)
+{
+	column_free(&sites->verdicts);
+	array_free(&sites->stack);
+	array_free(&sites->chain);
+}

@@ -1,0 +1,227 @@
+#include "report/places.h"
+#include "report/stacks.h"
+#include "report/text.h"
+
+#define SHOWN_GROUPS 6
+#define REASON_WIDTH 10
+#define DETAIL_INDENT 16
+
+struct section {
+	struct page *page;
+	struct sites *sites;
+	struct places places;
+};
+
+static const struct entry_key *key_of(const struct section *section, const struct place *place)
+{
+	return &section->page->report->snapshot->entries.items[place->first].key;
+}
+
+static const char *without_frames(const struct entry_key *key)
+{
+	if (key->reason == REASON_CPU_QUOTA)
+		return "held back by its cgroup's CPU limit";
+	if (key->reason == REASON_PREEMPTED)
+		return "waiting to get a CPU back";
+	if (key->state == STATE_RUNNABLE)
+		return "woken, and waiting for a CPU";
+	return "[no frames]";
+}
+
+/* "pthread_mutex_lock(ledger) < transfer < main", on a second line too if it is `important`. */
+static void show_chain(struct section *section, const struct place *place,
+		       const struct place_details *details, bool important)
+{
+	struct page *page = section->page;
+	const struct sites *sites = section->sites;
+	const struct entry_key *key = key_of(section, place);
+	size_t from = sites->has_call && key->state == STATE_RUNNING, to = details->shared_frames;
+	size_t indent = page->column;
+	auto_array text_buffer text = { 0 }, note = { 0 };
+
+	text_add(&note, "");
+	if (key->lock)
+		text_format(&note, "(%s)", page_text(page, report_lock_name(page->report, key)));
+
+	size_t next = sites_add_chain(sites, &text, from, to, page_room(page), note.items);
+
+	page_put(page, PLAIN, text.items);
+	/* The library's function alone would say nothing of the program. */
+	if (next < to && (important || next <= sites->has_call) && next < from + 4) {
+		page_end_line(page);
+		page_skip_to(page, MIN(indent, page->width - 50));
+		page_put(page, PLAIN, "< ");
+		text.count = 0;
+		sites_add_chain(sites, &text, next, to, page_room(page), "");
+		page_put(page, PLAIN, text.items);
+	}
+
+	if (details->line.weight > place->tally.weight / 2) {
+		auto_free char *line =
+			xasprintf("  %s:%u", basename(page_text(page, details->line.choice[0])),
+				  details->line.choice[1]);
+
+		if (text_width(line) <= page_room(page))
+			page_put(page, DIM, line);
+	}
+}
+
+static void show_owner(struct section *section, const struct place *place, const struct vote *owner)
+{
+	struct page *page = section->page;
+	const char *name = "thread";
+
+	array_for_each(times, &page->report->snapshot->threads) {
+		const struct profile_thread *thread =
+			profile_thread(page->report->profile, times->thread);
+
+		if (thread->tid == owner->choice[0])
+			name = page_text(page, labeler_string(page->labeler, thread->name));
+	}
+	page_skip_to(page, DETAIL_INDENT);
+	page_format(page, PLAIN, "held by %s (%u) for %s", name, owner->choice[0],
+		    figure_share(owner->weight, place->tally.weight).text);
+	page_end_line(page);
+}
+
+static void show_waker(struct section *section, const struct place *place, const struct vote *waker)
+{
+	struct page *page = section->page;
+	struct sites *sites = section->sites;
+	auto_array text_buffer where = { 0 };
+
+	page_skip_to(page, DETAIL_INDENT);
+	page_format(page, PLAIN, "%s woken by %s", figure_share(waker->weight, place->tally.weight).text,
+		    page_text(page, waker->choice[0]));
+	sites_look(sites, waker->heaviest->key.waker_user, STACK_NONE);
+	if (sites->chain.count) {
+		page_put(page, PLAIN, " in ");
+		sites_add_chain(sites, &where, sites->has_call, sites->has_call + 1,
+				MAX(page_room(page), 16), "");
+		page_put(page, PLAIN, where.items);
+	}
+	page_end_line(page);
+}
+
+static void show_place(struct section *section, const struct group *group, const struct place *place)
+{
+	struct page *page = section->page;
+	const struct report *report = page->report;
+	const struct entry_key *key = key_of(section, place);
+	struct place_details details = place_examine(report, section->sites, &section->places, place);
+	const char *reason = key->state == STATE_STOPPED ? "stopped" : entry_reason_name(key);
+	bool important = place->tally.weight >= group->wall / 10;
+
+	page_right(page, PLAIN, figure_share(MIN(place->tally.weight, group->wall), group->wall).text, 6);
+	page_right(page, PLAIN,
+		   figure_estimate(figure_time(place->tally.weight), place->tally.estimated).text, 9);
+	page_wait_cells(page, &place->tally, place->time_by_length);
+	page_skip_to(page, page->column + 2);
+	page_left(page, style_of_state(key->state), reason, REASON_WIDTH);
+	page_skip_to(page, page->column + 1);
+	if (group->idle && group->threads > 1 && key->state != STATE_RUNNABLE) {
+		string_id name = profile_thread(report->profile, key->thread)->name;
+
+		if (details.threads > 1)
+			page_format(page, BOLD, "%u × %s: ", details.threads,
+				    page_text(page, name_stem(page->labeler, name)));
+		else
+			page_format(page, BOLD, "%s: ", page_text(page, labeler_string(page->labeler, name)));
+	}
+	if (details.shared_frames && key->state != STATE_RUNNABLE)
+		show_chain(section, place, &details, important);
+	else
+		page_left(page, DIM, without_frames(key), page_room(page));
+	page_end_line(page);
+
+	if (details.owner.weight > place->tally.weight / 5)
+		show_owner(section, place, &details.owner);
+	for (size_t i = 0; i < (important ? COUNT_OF(details.wakers) : 1); i++)
+		if (details.wakers[i].weight > place->tally.weight / 10 * i)
+			show_waker(section, place, &details.wakers[i]);
+}
+
+/* A thread that is stuck looks idle, so the signs of it go before a hundred that are at rest. */
+static bool seems_stuck(const struct section *section, const struct place *place)
+{
+	const struct entry_key *key = key_of(section, place);
+
+	return place->tally.longest >= section->page->report->duration / 4 &&
+	       (key->lock_owner || key->state == STATE_UNINTERRUPTIBLE ||
+		key->state == STATE_STOPPED);
+}
+
+static int stuck_first(const void *left, const void *right, void *section)
+{
+	const struct place *a = left, *b = right;
+
+	return COMPARE(seems_stuck(section, b), seems_stuck(section, a)) ?:
+	       COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->first, b->first);
+}
+
+static bool is_worth_a_line(const struct section *section, const struct group *group,
+			    const struct place *place, size_t rank)
+{
+	const struct report *report = section->page->report;
+
+	if (report->options.has_percent_limit)
+		return place->tally.weight >= group->wall * report->options.percent_limit / 100;
+	if (group->idle)
+		return !rank || place->tally.weight >= report->duration / 20;
+	return !rank || place->tally.weight >= group->wall / (rank < 3 ? 500 : 100);
+}
+
+static void show_group(struct section *section, const struct group *group, struct place *places,
+		       size_t count, size_t lines)
+{
+	struct page *page = section->page;
+	size_t end = page->lines + lines, shown = 0;
+	u64 rest = 0;
+
+	if (group->idle)
+		qsort_r(places, count, sizeof(*places), stuck_first, section);
+	page_left(page, BOLD, page_text(page, group->name), page_room(page));
+	page_end_line(page);
+	for (; shown < count && is_worth_a_line(section, group, &places[shown], shown) &&
+	       (page->lines + 1 < end || shown < 2 || page->report->options.has_percent_limit);
+	     shown++)
+		show_place(section, group, &places[shown]);
+
+	for (size_t i = shown; i < count; i++)
+		rest += places[i].tally.weight;
+	if (rest > (group->idle ? page->report->duration / 2 : group->wall / 20)) {
+		page_right(page, DIM, figure_share(rest, group->wall).text, 6);
+		page_right(page, DIM, figure_time(rest).text, 9);
+		page_format(page, DIM, "  in %zu other place%s", count - shown, plural(count - shown));
+		page_end_line(page);
+	}
+}
+
+void show_places(struct page *page, struct sites *sites, const struct groups *groups)
+{
+	struct section section = { page, sites, places_find(page->report, sites, groups) };
+	struct place *place = section.places.list.items, *end = place + section.places.list.count;
+	size_t groups_left = MIN(groups->list.count, SHOWN_GROUPS), shown = 0;
+
+	if (place < end) {
+		page_end_line(page);
+		page_put(page, BOLD, " SHARE     TIME");
+		page_wait_headings(page);
+		page_put(page, BOLD, "  REASON     WHERE");
+		page_end_line(page);
+	}
+	for (size_t count; place < end; place += count) {
+		const struct group *group = &groups->list.items[place->group];
+		size_t lines_left = FIRST_SCREEN - MIN(page->lines, FIRST_SCREEN);
+
+		for (count = 1; place + count < end && place[count].group == place->group;)
+			count++;
+		if (shown++ >= SHOWN_GROUPS && !group->idle && !page->report->options.threads)
+			continue;
+		/* Each takes up to twice its even share, since the busier come first. */
+		show_group(&section, group, place, count,
+			   CLAMP(2 * lines_left / (groups_left + 1), 5, 16));
+		groups_left -= groups_left > 1;
+	}
+	places_free(&section.places);
+}

@@ -1,0 +1,150 @@
+#include <ctype.h>
+
+#include "report/text.h"
+
+#define SHOWN_FUNCTIONS 20
+#define WIDEST_DSO 20
+#define WIDEST_CELL 64
+
+static void show_shares(struct page *page, const struct selection *selection, const struct row *row,
+			bool with_total)
+{
+	struct figure time = figure_estimate(figure_time(row->self.weight), row->self.estimated);
+
+	page_right(page, PLAIN, figure_share(row->self.weight, selection->weight).text, 6);
+	page_right(page, PLAIN, row->self.weight ? time.text : "-", 9);
+	if (with_total)
+		page_right(page, PLAIN, figure_share(row->total, selection->weight).text, 7);
+}
+
+/* Keeps the rows whose total reaches `least`. */
+static void drop_light_rows(row_list *rows, u64 least)
+{
+	size_t kept = 0;
+
+	array_for_each(row, rows)
+		if (row->total >= least)
+			rows->items[kept++] = *row;
+	rows->count = kept;
+}
+
+static size_t widest_cell(const struct page *page, const row_list *rows, enum sort_key key)
+{
+	size_t widest = strlen(sort_key_name(key));
+
+	array_for_each(row, rows)
+		widest = MAX(widest, text_width(page_text(page, row->cells[key])));
+	return widest;
+}
+
+/* Every wait ends in the scheduler, so its self time goes to the function that called the kernel. */
+static row_list function_rows(struct page *page, const struct selection *selection)
+{
+	auto_array entry_list entries = { 0 };
+
+	array_append(&entries, selection->entries.items, selection->entries.count);
+	array_for_each(entry, &entries)
+		if (state_is_waiting(entry->key.state) && entry->key.user > STACK_TRUNCATED)
+			entry->key.kernel = STACK_NONE;
+	return rows_collapse(page->labeler, &entries,
+			     &(struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 });
+}
+
+void show_functions(struct page *page, const struct selection *selection)
+{
+	auto_array row_list rows = function_rows(page, selection);
+
+	if (page->report->options.has_percent_limit) {
+		drop_light_rows(&rows, least_weight(page, selection, 0));
+	} else {
+		rows.count = MIN(rows.count, SHOWN_FUNCTIONS);
+		while (rows.count > 1 &&
+		       rows.items[rows.count - 1].self.weight <= least_weight(page, selection, 0.2))
+			rows.count--;
+	}
+
+	size_t dso_width = widest_cell(page, &rows, SORT_DSO);
+
+	dso_width = MIN(dso_width, WIDEST_DSO);
+
+	size_t name_width = widest_cell(page, &rows, SORT_SYMBOL);
+
+	name_width = CLAMP(name_width, strlen("FUNCTION"), (page->width - 28 - dso_width) * 3 / 5);
+
+	page_end_line(page);
+	page_put(page, BOLD, "  SELF     TIME  TOTAL  ");
+	page_left(page, BOLD, "FUNCTION", name_width + 2);
+	page_left(page, BOLD, "IN", dso_width + 2);
+	page_put(page, BOLD, "MAIN CALLER");
+	page_end_line(page);
+	array_for_each(row, &rows) {
+		show_shares(page, selection, row, true);
+		page_skip_to(page, page->column + 2);
+		page_left(page, PLAIN, page_text(page, row->cells[SORT_SYMBOL]), name_width);
+		page_skip_to(page, page->column + 2);
+		page_left(page, DIM, page_text(page, row->cells[SORT_DSO]), dso_width);
+		page_skip_to(page, page->column + 2);
+
+		bool says_share = row->caller && row->caller_weight < row->self.weight / 10 * 9;
+		auto_array text_buffer caller = { 0 };
+
+		text_add_fitted(&caller, page_text(page, row->caller),
+				page_room(page) - (says_share ? 7 : 0));
+		page_put(page, PLAIN, caller.items);
+		if (says_share)
+			page_format(page, DIM, " (%s)",
+				    figure_share(row->caller_weight, row->self.weight).text);
+		page_end_line(page);
+	}
+}
+
+/* A cell that is too long pushes the rest along, since this table is the one that leaves out nothing. */
+static void show_cell(struct page *page, enum style style, const char *text, enum sort_key key,
+		      size_t width)
+{
+	size_t start = page->column + 2;
+
+	if (sort_key_is_number(key)) {
+		page_right(page, style, text, width + 2);
+		return;
+	}
+	page_skip_to(page, start);
+	page_put(page, style, *text ? text : "-");
+	page_skip_to(page, start + MIN(width, WIDEST_CELL));
+}
+
+void show_sorted_table(struct page *page, const struct selection *selection)
+{
+	const struct sort_keys *keys = &page->report->options.sort;
+	auto_array row_list rows = rows_collapse(page->labeler, &selection->entries, keys);
+	bool with_total = sort_keys_have_frames(keys), with_waits = false;
+	size_t widths[SORT_KEY_COUNT];
+
+	drop_light_rows(&rows, least_weight(page, selection, 0));
+	array_for_each(row, &rows)
+		with_waits |= row->self.longest != 0;
+
+	page_end_line(page);
+	page_put(page, BOLD, with_total ? "  SELF     TIME  TOTAL" : " SHARE     TIME");
+	if (with_waits)
+		page_wait_headings(page);
+	for (unsigned i = 0; i < keys->count; i++) {
+		auto_free char *heading = xstrdup(sort_key_name(keys->keys[i]));
+
+		for (char *letter = heading; *letter; letter++)
+			*letter = toupper(*letter);
+		widths[i] = widest_cell(page, &rows, keys->keys[i]);
+		show_cell(page, BOLD, heading, keys->keys[i], widths[i]);
+	}
+	page_end_line(page);
+
+	array_for_each(row, &rows) {
+		show_shares(page, selection, row, with_total);
+		if (with_waits)
+			page_wait_cells(page, &row->self, row->time_by_length);
+		for (unsigned i = 0; i < keys->count; i++)
+			show_cell(page, PLAIN, page_text(page, row->cells[keys->keys[i]]),
+				  keys->keys[i], widths[i]);
+		page_end_line(page);
+	}
+}

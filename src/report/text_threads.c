@@ -1,0 +1,107 @@
+#include "report/text.h"
+
+#define SHOWN_GROUPS 7
+#define WIDEST_NAME 32
+
+static void show_blocked_reasons(struct page *page, const struct group *group)
+{
+	u64 left[REASON_COUNT];
+	const char *separator = "";
+
+	memcpy(left, group->sum.blocked_by, sizeof(left));
+	if (group->sum.exact[STATE_LOST]) {
+		page_format(page, ALERT, "lost %s",
+			    figure_share(group->sum.exact[STATE_LOST], group->wall).text);
+		separator = ", ";
+	}
+	for (;; separator = ", ") {
+		unsigned most = 0;
+
+		for (unsigned reason = 0; reason < REASON_COUNT; reason++)
+			if (left[reason] > left[most])
+				most = reason;
+
+		auto_free char *text =
+			xasprintf("%s%s %s", separator, reason_name(most),
+				  figure_share(MIN(left[most], group->wall), group->wall).text);
+
+		if (left[most] <= group->wall / 200 || strlen(text) > page_room(page))
+			return;
+		page_put(page, STYLE_BLOCKED, text);
+		left[most] = 0;
+	}
+}
+
+static void show_states(struct page *page, const struct group *group)
+{
+	const u64 *time = group->sum.exact;
+	u64 blocked = time[STATE_SLEEPING] + time[STATE_UNINTERRUPTIBLE] + time[STATE_STOPPED];
+
+	page_right(page, PLAIN, figure_time(group->wall).text, 9);
+	page_right(page, STYLE_RUNNING, figure_share(time[STATE_RUNNING], group->wall).text, 8);
+	page_right(page, STYLE_RUNNABLE, figure_share(time[STATE_RUNNABLE], group->wall).text, 9);
+	page_right(page, STYLE_BLOCKED, figure_share(blocked, group->wall).text, 8);
+	page_right(page, PLAIN, figure_count(group->sum.switches).text, 9);
+	page_skip_to(page, page->column + 2);
+	show_blocked_reasons(page, group);
+}
+
+static void show_group(struct page *page, const struct group *group, size_t name_width,
+		       u64 all_running)
+{
+	const struct report *report = page->report;
+	u64 running = snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
+
+	page_left(page, PLAIN, page_text(page, group->name), name_width);
+	page_format(page, PLAIN, " %6.2f", (double)running / (report->duration ?: 1));
+	if (report->off_cpu) {
+		show_states(page, group);
+	} else {
+		page_right(page, PLAIN,
+			   figure_estimate(figure_time(running), !report->snapshot->exact).text, 10);
+		page_right(page, PLAIN, figure_share(running, all_running).text, 7);
+	}
+	page_end_line(page);
+}
+
+void show_threads(struct page *page, const struct groups *groups)
+{
+	const struct report *report = page->report;
+	size_t limit = report->off_cpu ? SHOWN_GROUPS : SHOWN_GROUPS - 2;
+	size_t widest = !report->off_cpu ? 2 * WIDEST_NAME : MIN(WIDEST_NAME, page->width - 63);
+	auto_array ARRAY(struct group) shown = { 0 };
+	struct group rest = { 0 };
+	size_t name_width = strlen("THREADS");
+	u64 all_running = 0;
+
+	array_for_each(group, &groups->list) {
+		all_running += snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
+		if (shown.count < limit || group->idle || report->options.threads ||
+		    groups->list.count == limit + 1) {
+			array_push(&shown, *group);
+			continue;
+		}
+		rest.threads += group->threads;
+		rest.wall += group->wall;
+		thread_times_add(&rest.sum, &group->sum);
+	}
+	if (rest.threads) {
+		auto_free char *name =
+			xasprintf("%u other thread%s", rest.threads, plural(rest.threads));
+
+		rest.name = labeler_add_text(page->labeler, name);
+		array_push(&shown, rest);
+	}
+	array_for_each(group, &shown)
+		name_width = MAX(name_width, text_width(page_text(page, group->name)));
+	name_width = MIN(name_width, widest);
+
+	page_end_line(page);
+	page_left(page, BOLD, "THREADS", name_width);
+	page_put(page, BOLD,
+		 report->off_cpu ? "  CORES     WALL RUNNING RUNNABLE BLOCKED SWITCHES  BLOCKED ON" :
+				   "  CORES       CPU  SHARE");
+	page_end_line(page);
+	array_for_each(group, &shown)
+		show_group(page, group, name_width, all_running);
+}

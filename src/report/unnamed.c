@@ -1,0 +1,80 @@
+#include "report/unnamed.h"
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct unnamed_file *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->file, b->file);
+}
+
+unnamed_list find_unnamed_files(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	cleanup(intern_free) struct intern paths = { 0 };
+	auto_array label_list stack = { 0 };
+	unnamed_list files = { 0 };
+
+	array_reserve(&files, 1);
+	array_for_each(entry, &report->snapshot->entries) {
+		stack.count = 0;
+		labeler_stack(report->labeler, entry->key.user, entry->key.kernel, &stack);
+		array_for_each(id, &stack) {
+			const struct label *label = labeler_label(report->labeler, *id);
+
+			if (label->named || label->kind == FRAME_MARK)
+				continue;
+
+			file_id file = label->kind == FRAME_JIT	   ? FILE_NONE :
+				       label->kind == FRAME_KERNEL ? FILE_KERNEL :
+								     profile_frame(profile, label->frame)->file;
+			u32 index = intern_add(&paths, &profile_file(profile, file)->path,
+					       sizeof(string_id));
+
+			if (index == files.count)
+				array_push(&files, (struct unnamed_file){ file });
+			files.items[index].weight += entry->tally.weight / stack.count;
+		}
+	}
+	array_sort(&files, heaviest_first);
+	return files;
+}
+
+void describe_lack(text_buffer *text, const struct profile *profile, file_id file, bool whole_path)
+{
+	static const char *const lacks[] = {
+		[FILE_NAMES_PENDING] = "was not read for names",
+		[FILE_NAMES_UNREADABLE] = "could not be read",
+		[FILE_NAMES_STRIPPED] = "is stripped",
+	};
+	const char *path = profile_string(profile, profile_file(profile, file)->path);
+	u32 names = profile_file_details(profile, file).names;
+
+	if (file == FILE_NONE) {
+		text_add(text, "generated code has no symbols");
+	} else if (file == FILE_KERNEL && names == FILE_NAMES_UNREADABLE) {
+		text_add(text, "the kernel hides its addresses");
+	} else {
+		text_add_printable(text, whole_path ? path : basename(path));
+		text_format(text, " %s",
+			    names < COUNT_OF(lacks) ? lacks[names] : "has code outside any symbol");
+	}
+}
+
+void describe_remedy(text_buffer *text, const struct profile *profile, file_id file)
+{
+	struct file_details details = profile_file_details(profile, file);
+
+	if (file == FILE_NONE)
+		text_add(text, "Only its runtime knows the names.");
+	else if (file == FILE_KERNEL)
+		text_add(text, "Run as root with kernel.kptr_restrict below 2, or give --kallsyms FILE.");
+	else if (details.names <= FILE_NAMES_UNREADABLE)
+		text_add(text, "Give a copy of it with --symfs DIR.");
+	else
+		text_add(text, "Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS (sudo drops it, sudo -E does not).");
+	if (details.build_id && file != FILE_KERNEL) {
+		text_add(text, " Its build id is ");
+		text_add_printable(text, profile_string(profile, details.build_id));
+		text_add(text, ".");
+	}
+}
