@@ -11,7 +11,8 @@ typedef ARRAY(char) text_buffer;
 void text_add_bytes(text_buffer *text, const char *bytes, size_t size);
 void text_add(text_buffer *text, const char *string);
 void text_format(text_buffer *text, const char *format, ...) printf_like(2);
-void text_format_list(text_buffer *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+void text_format_list(text_buffer *text, const char *format, va_list arguments)
+	__attribute__((format(printf, 2, 0)));
 
 /*
  * Adds valid UTF-8 that stays on its line and reads in order: a bad byte becomes U+FFFD, and a

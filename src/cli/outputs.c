@@ -6,6 +6,7 @@
 #include "cli/show_options.h"
 #include "cli/view_options.h"
 #include "histogram/histogram.h"
+#include "recording/writer.h"
 #include "report/figures.h"
 #include "report/quality.h"
 #include "view/view.h"
@@ -13,13 +14,19 @@
 struct output {
 	struct destination destination;
 	struct output_file *file;
+	struct recording_writer *recording; /* NULL for a report */
+	int failure;
+	struct error error;
 };
 
 struct outputs {
 	struct show_options options;
+	struct view *view;
 	ARRAY(struct output) list;
 	struct profile *profile;
-	struct view *view;
+	struct sink sink;
+	/* The way through the view to the histogram. NULL if there are only recordings. */
+	struct sink *shown;
 	struct histogram *histogram;
 };
 
@@ -53,8 +60,10 @@ void outputs_destroy(struct outputs *outputs)
 		return;
 	histogram_destroy(outputs->histogram);
 	view_destroy(outputs->view);
-	array_for_each(output, &outputs->list)
+	array_for_each(output, &outputs->list) {
+		recording_writer_destroy(output->recording);
 		output_file_destroy(output->file);
+	}
 	array_free(&outputs->list);
 	show_options_free(&outputs->options);
 	free(outputs);
@@ -92,73 +101,6 @@ bool outputs_are_live(const struct outputs *outputs)
 	return false;
 }
 
-static int open_output(struct outputs *outputs, struct destination destination, struct error *error)
-{
-	struct output output = { destination };
-	int result = output_file_open(destination.path, &output.file, error);
-
-	if (result)
-		return result;
-	array_for_each(earlier, &outputs->list) {
-		if (output_file_same(earlier->file, output.file)) {
-			output_file_destroy(output.file);
-			return 0;
-		}
-	}
-	array_push(&outputs->list, output);
-	if (destination.format == &recording_format)
-		return fail(error, ENOTSUP, "cannot write %s: %m", destination.path);
-	return 0;
-}
-
-static struct histogram_keys keys_needed(const struct show_options *options)
-{
-	struct histogram_keys keys = {
-		.threads = options->report.threads,
-		.cpus = sort_keys_have(&options->report.sort, SORT_CPU),
-	};
-
-	array_for_each(destination, &options->destinations)
-		keys.threads |= destination->format->needs_threads;
-	return keys;
-}
-
-int outputs_open(struct outputs *outputs, struct profile *profile, struct sink **sink,
-		 struct error *error)
-{
-	int result;
-
-	outputs->profile = profile;
-	array_for_each(destination, &outputs->options.destinations) {
-		result = open_output(outputs, *destination, error);
-		if (result)
-			return result;
-	}
-	result = histogram_create(profile, keys_needed(&outputs->options), &outputs->histogram,
-				  error);
-	return result ?:
-			view_open(outputs->view, profile, histogram_sink(outputs->histogram), sink,
-				  error);
-}
-
-struct job {
-	const struct format *format;
-	struct report report;
-};
-
-static void run_job(FILE *out, int fd, void *context)
-{
-	struct job *job = context;
-	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM") ?: "dumb";
-	struct winsize size;
-
-	if (!ioctl(fd, TIOCGWINSZ, &size)) {
-		job->report.columns = size.ws_col;
-		job->report.colour = !(no_color && *no_color) && strcmp(terminal, "dumb") != 0;
-	}
-	job->format->write(out, &job->report);
-}
-
 static void say(const char *raw)
 {
 	auto_array text_buffer line = { 0 };
@@ -167,22 +109,131 @@ static void say(const char *raw)
 	fprintf(stderr, "bprof: %s\n", line.items);
 }
 
-static void say_last_words(const struct report *report, const char *written)
+/* NULL for a report, and for a recording that has failed. */
+static struct sink *recording_sink(const struct output *output)
 {
-	const struct profile_run *run = &report->profile->run;
-	auto_array text_buffer line = { 0 };
+	return output->recording && !output->failure ? recording_writer_sink(output->recording) :
+						       NULL;
+}
 
-	array_for_each(warning, &run->warnings)
-		say(profile_string(report->profile, *warning));
-	if (report->snapshot && !report->snapshot->entries.count) {
-		describe_emptiness(&line, report);
-		say(line.items);
-		line.count = 0;
+static void take_samples(struct sink *sink, const struct sample *samples, size_t count)
+{
+	struct outputs *outputs = container_of(sink, struct outputs, sink);
+
+	array_for_each(output, &outputs->list) {
+		struct sink *next = recording_sink(output);
+
+		if (next)
+			next->samples(next, samples, count);
 	}
-	text_format(&line, "%s, ", figure_time(run->end - run->start).text);
-	describe_quality(&line, &run->quality);
-	text_format(&line, "%s%s", run->quality.lost_records ? "" : ", nothing lost", written);
-	say(line.items);
+	if (outputs->shown)
+		outputs->shown->samples(outputs->shown, samples, count);
+}
+
+static void take_intervals(struct sink *sink, const struct interval *intervals, size_t count)
+{
+	struct outputs *outputs = container_of(sink, struct outputs, sink);
+
+	array_for_each(output, &outputs->list) {
+		struct sink *next = recording_sink(output);
+
+		if (next)
+			next->intervals(next, intervals, count);
+	}
+	if (outputs->shown)
+		outputs->shown->intervals(outputs->shown, intervals, count);
+}
+
+/* The stream goes on for as long as any output has a use for it. */
+static int take_checkpoint(struct sink *sink, struct error *error)
+{
+	struct outputs *outputs = container_of(sink, struct outputs, sink);
+	bool wanted = false;
+
+	array_for_each(output, &outputs->list) {
+		struct sink *next = recording_sink(output);
+
+		if (next)
+			output->failure = output_file_publish(output->file, true, &output->error) ?:
+						  next->checkpoint(next, &output->error);
+		wanted |= !output->failure;
+	}
+	if (outputs->shown)
+		return outputs->shown->checkpoint(outputs->shown, error);
+	if (wanted || !outputs->list.count)
+		return 0;
+	*error = outputs->list.items->error;
+	return outputs->list.items->failure;
+}
+
+static int start_recording(struct output *output, const struct profile *profile,
+			   struct error *error)
+{
+	int fd = output_file_begin(output->file, true, error);
+
+	if (fd < 0)
+		return fd;
+	if (isatty(fd))
+		return fail(error, EINVAL, "a recording is not for a terminal: give -o FILE.bprof");
+	return recording_writer_create(fd, output->destination.path, profile, &output->recording,
+				       error);
+}
+
+static int open_output(struct outputs *outputs, struct destination destination, struct error *error)
+{
+	struct output_file *file;
+	int result = output_file_open(destination.path, &file, error);
+
+	if (result)
+		return result;
+	array_for_each(earlier, &outputs->list) {
+		if (output_file_same(earlier->file, file)) {
+			output_file_destroy(file);
+			return 0;
+		}
+	}
+
+	struct output *output = array_extend(&outputs->list, 1);
+
+	*output = (struct output){ destination, file };
+	return destination.format->write ? 0 : start_recording(output, outputs->profile, error);
+}
+
+static int start_histogram(struct outputs *outputs, struct error *error)
+{
+	const struct report_options *options = &outputs->options.report;
+	struct histogram_keys keys = {
+		.threads = options->threads,
+		.cpus = sort_keys_have(&options->sort, SORT_CPU),
+	};
+	bool needed = false;
+
+	array_for_each(output, &outputs->list) {
+		keys.threads |= output->destination.format->needs_threads;
+		needed |= !output->recording;
+	}
+	if (!needed && view_has_filters(outputs->view))
+		say("a recording keeps everything: give the filters to `bprof report`");
+	if (!needed)
+		return 0;
+	return histogram_create(outputs->profile, keys, &outputs->histogram, error) ?:
+		       view_open(outputs->view, outputs->profile,
+				 histogram_sink(outputs->histogram), &outputs->shown, error);
+}
+
+int outputs_open(struct outputs *outputs, struct profile *profile, struct sink **sink,
+		 struct error *error)
+{
+	outputs->profile = profile;
+	outputs->sink = (struct sink){ take_samples, take_intervals, take_checkpoint };
+	*sink = &outputs->sink;
+	array_for_each(destination, &outputs->options.destinations) {
+		int result = open_output(outputs, *destination, error);
+
+		if (result)
+			return result;
+	}
+	return start_histogram(outputs, error);
 }
 
 static bool passes_function_filters(const struct entry_key *key, void *view)
@@ -192,6 +243,8 @@ static bool passes_function_filters(const struct entry_key *key, void *view)
 
 static struct snapshot final_snapshot(struct outputs *outputs)
 {
+	if (!outputs->histogram)
+		return (struct snapshot){ 0 };
 	view_finish(outputs->view);
 
 	struct snapshot snapshot = histogram_snapshot(outputs->histogram, 1);
@@ -204,12 +257,66 @@ static struct snapshot final_snapshot(struct outputs *outputs)
 	return snapshot;
 }
 
+struct job {
+	const struct format *format;
+	struct report report;
+};
+
+static void run_job(FILE *out, int fd, void *context)
+{
+	struct job *job = context;
+	const char *no_color = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "";
+	struct winsize size;
+
+	if (!ioctl(fd, TIOCGWINSZ, &size)) {
+		job->report.columns = size.ws_col;
+		job->report.colour = !*no_color && strcmp(terminal, "dumb") != 0;
+	}
+	job->format->write(out, &job->report);
+}
+
+static int finish_output(struct output *output, const struct report *report)
+{
+	struct job job = { output->destination.format, *report };
+
+	if (!output->recording)
+		return output_file_write(output->file, run_job, &job, &output->error);
+	return output->failure						       ?:
+		       output_file_publish(output->file, true, &output->error) ?:
+		       recording_writer_finish(output->recording, &output->error);
+}
+
+static void say_last_words(const struct outputs *outputs, const struct report *report)
+{
+	const struct profile_run *run = &report->profile->run;
+	auto_array text_buffer line = { 0 };
+	const char *lead = "; wrote";
+
+	array_for_each(warning, &run->warnings)
+		say(profile_string(report->profile, *warning));
+	if (outputs->histogram ? !report->snapshot->entries.count : !run->quality.samples) {
+		describe_emptiness(&line, report);
+		say(line.items);
+		line.count = 0;
+	}
+	text_format(&line, "%s, ", figure_time(run->end - run->start).text);
+	describe_quality(&line, &run->quality);
+	if (!run->quality.lost_records)
+		text_add(&line, ", nothing lost");
+	array_for_each(output, &outputs->list) {
+		if (output->failure || output_file_in_place(output->file))
+			continue;
+		text_format(&line, "%s %s", lead, output->destination.path);
+		lead = ",";
+	}
+	say(line.items);
+}
+
 int outputs_finish(struct outputs *outputs, struct error *error)
 {
 	const struct profile_run *run = &outputs->profile->run;
 	cleanup(snapshot_free) struct snapshot snapshot = final_snapshot(outputs);
 	enum view_mode mode = view_mode(outputs->view, run);
-	auto_array text_buffer written = { 0 };
 	struct report report = {
 		.profile = outputs->profile,
 		.labeler = labeler_create(outputs->profile, outputs->options.labels),
@@ -224,20 +331,15 @@ int outputs_finish(struct outputs *outputs, struct error *error)
 	int failure = 0;
 
 	array_for_each(output, &outputs->list) {
-		struct job job = { output->destination.format, report };
-		struct error other;
+		output->failure = finish_output(output, &report);
 		/* The caller reports the first failure. */
-		int result =
-			output_file_write(output->file, run_job, &job, failure ? &other : error);
-
-		if (result && failure)
-			say(other.message);
-		failure = failure ?: result;
-		if (!result && !output_file_in_place(output->file))
-			text_format(&written, "%s %s", written.count ? "," : "; wrote",
-				    output->destination.path);
+		if (output->failure && failure)
+			say(output->error.message);
+		else if (output->failure)
+			*error = output->error;
+		failure = failure ?: output->failure;
 	}
-	say_last_words(&report, written.items ?: "");
+	say_last_words(outputs, &report);
 	labeler_destroy(report.labeler);
 	return failure;
 }

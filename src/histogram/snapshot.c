@@ -47,6 +47,8 @@ static void add_to_thread(struct thread_times *row, const struct entry *entry)
 	row->sampled[key->state] += tally->weight;
 	if (state_is_blocked(key->state))
 		row->blocked_by[key->reason] += tally->weight;
+	if (key->lock_owner)
+		row->behind_owners += tally->weight;
 }
 
 static int by_serial(const void *a, const void *b, void *profile)

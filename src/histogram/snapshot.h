@@ -57,6 +57,7 @@ struct thread_times {
 	/* From samples. */
 	u64 sampled[STATE_COUNT];
 	u64 blocked_by[REASON_COUNT];
+	u64 behind_owners; /* waiting for locks that a known thread held */
 };
 
 struct snapshot {

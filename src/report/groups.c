@@ -31,7 +31,8 @@ struct grouping {
 	struct intern family_keys;
 	ARRAY(struct family) families;
 	ARRAY(struct draft) drafts;
-	u32 idle;
+	u32 idle_threads;
+	u32 idle; /* their group */
 };
 
 text_id name_stem(struct labeler *labeler, string_id name)
@@ -62,13 +63,23 @@ static bool is_brief(const struct report *report, const struct thread_times *tim
 }
 
 /* It did no more than start, wait, and perhaps exit. */
-static bool is_idle(const struct report *report, const struct thread_times *times)
+static bool stood_still(const struct report *report, const struct thread_times *times)
 {
 	u64 wall = wall_of(report, times);
 
 	return report->off_cpu && !is_brief(report, times) && times->switches <= 5 &&
 	       times->exact[STATE_RUNNING] < wall / 200 &&
 	       times->exact[STATE_RUNNABLE] + times->exact[STATE_LOST] < wall / 10;
+}
+
+static enum pace pace_of(const struct report *report, const struct thread_times *times)
+{
+	u64 held = times->behind_owners + times->exact[STATE_UNINTERRUPTIBLE] +
+		   times->exact[STATE_STOPPED];
+
+	if (!stood_still(report, times))
+		return PACE_WORKING;
+	return held > wall_of(report, times) / 2 ? PACE_STUCK : PACE_IDLE;
 }
 
 static bool within_factor(double a, double b, double floor, double factor)
@@ -82,8 +93,8 @@ static bool are_alike(const struct report *report, const struct thread_times *a,
 	double wall_a = wall_of(report, a) ?: 1, wall_b = wall_of(report, b) ?: 1;
 	double running_a = snapshot_time(report->snapshot, a, STATE_RUNNING) / wall_a;
 	double running_b = snapshot_time(report->snapshot, b, STATE_RUNNING) / wall_b;
-	double distance = fabs(running_a - running_b) +
-			  fabs(a->exact[STATE_RUNNABLE] / wall_a - b->exact[STATE_RUNNABLE] / wall_b);
+	double distance = fabs(running_a - running_b) + fabs(a->exact[STATE_RUNNABLE] / wall_a -
+							     b->exact[STATE_RUNNABLE] / wall_b);
 
 	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
 		distance += fabs(a->blocked_by[reason] / wall_a - b->blocked_by[reason] / wall_b);
@@ -103,7 +114,8 @@ static text_id *find_roles(const struct report *report, struct sites *sites)
 	array_for_each(entry, &snapshot->entries) {
 		const struct thread_times *times =
 			snapshot_thread(snapshot, report->profile, entry->key.thread);
-		const struct profile_thread *thread = profile_thread(report->profile, times->thread);
+		const struct profile_thread *thread =
+			profile_thread(report->profile, times->thread);
 		size_t row = times - snapshot->threads.items;
 
 		if (roles[row] || thread->pid == thread->tid ||
@@ -133,15 +145,16 @@ static u32 join_family(struct grouping *grouping, const struct thread_times *tim
 	grouping->families.items[index].members++;
 	grouping->families.items[index].brief_members +=
 		is_brief(report, times) && (key.is_main || report->snapshot->exact);
+	grouping->idle_threads += pace_of(report, times) == PACE_IDLE;
 	return index;
 }
 
-static u32 add_group(struct grouping *grouping, u32 family, bool idle)
+static u32 add_group(struct grouping *grouping, u32 family, enum pace pace)
 {
 	const struct family_key *key = intern_get(&grouping->family_keys, family).bytes;
 
 	array_push(&grouping->drafts,
-		   (struct draft){ .group.idle = idle, grouping->drafts.count, *key });
+		   (struct draft){ .group.pace = pace, grouping->drafts.count, *key });
 	return grouping->drafts.count - 1;
 }
 
@@ -150,19 +163,25 @@ static u32 choose_group(struct grouping *grouping, const struct thread_times *ti
 	const struct report *report = grouping->report;
 	struct family *family = &grouping->families.items[index];
 	bool come_and_go = 2 * family->brief_members >= family->members;
+	enum pace pace = come_and_go ? PACE_WORKING : pace_of(report, times);
 
 	if (report->options.threads)
-		return add_group(grouping, index, false);
-	if (!come_and_go && is_idle(report, times)) {
+		return add_group(grouping, index, PACE_WORKING);
+	if (pace == PACE_IDLE && grouping->idle_threads > 1) {
 		if (grouping->idle == NO_GROUP)
-			grouping->idle = add_group(grouping, index, true);
+			grouping->idle = add_group(grouping, index, PACE_IDLE);
 		return grouping->idle;
 	}
-	array_for_each(group, &family->groups)
+	if (pace == PACE_IDLE) /* it is the only one, and so crowds out nothing */
+		pace = PACE_WORKING;
+	array_for_each(group, &family->groups) {
+		const struct draft *draft = &grouping->drafts.items[*group];
+
 		if (come_and_go ||
-		    are_alike(report, grouping->drafts.items[*group].members.items[0], times))
+		    (draft->group.pace == pace && are_alike(report, draft->members.items[0], times)))
 			return *group;
-	array_push(&family->groups, add_group(grouping, index, false));
+	}
+	array_push(&family->groups, add_group(grouping, index, pace));
 	return grouping->drafts.count - 1;
 }
 
@@ -180,7 +199,8 @@ static void add_member(const struct report *report, struct draft *draft,
 
 static const char *member_name(const struct report *report, const struct thread_times *member)
 {
-	return profile_string(report->profile, profile_thread(report->profile, member->thread)->name);
+	return profile_string(report->profile,
+			      profile_thread(report->profile, member->thread)->name);
 }
 
 /* "worker-{1,2,3}", for a few names that differ in the number at their end. */
@@ -206,7 +226,8 @@ static bool add_listed_numbers(text_buffer *name, const struct report *report,
 static text_id name_group(const struct report *report, const struct draft *draft, bool with_program)
 {
 	struct labeler *labeler = report->labeler;
-	const struct profile_thread *first = profile_thread(report->profile, draft->group.sum.thread);
+	const struct profile_thread *first =
+		profile_thread(report->profile, draft->group.sum.thread);
 	const char *first_name = profile_string(report->profile, first->name);
 	auto_array text_buffer name = { 0 };
 	bool same_names = true;
@@ -214,7 +235,7 @@ static text_id name_group(const struct report *report, const struct draft *draft
 	array_for_each(member, &draft->members)
 		same_names &= member_name(report, *member) == first_name;
 
-	if (draft->group.idle && draft->members.count > 1) {
+	if (draft->group.pace == PACE_IDLE && draft->members.count > 1) {
 		text_format(&name, "%zu idle threads", draft->members.count);
 		return labeler_add_text(labeler, name.items);
 	}
@@ -234,10 +255,9 @@ static int busiest_first(const void *left, const void *right, void *snapshot)
 {
 	const struct draft *a = left, *b = right;
 
-	return COMPARE(a->group.idle, b->group.idle) ?:
-	       COMPARE(snapshot_time(snapshot, &b->group.sum, STATE_RUNNING),
-		       snapshot_time(snapshot, &a->group.sum, STATE_RUNNING)) ?:
-									       COMPARE(a->index, b->index);
+	return COMPARE(a->group.pace, b->group.pace) ?:
+		       COMPARE(snapshot_time(snapshot, &b->group.sum, STATE_RUNNING), snapshot_time(snapshot, &a->group.sum, STATE_RUNNING)) ?:
+		       COMPARE(a->index, b->index);
 }
 
 static void count_processes(const struct report *report, struct groups *groups)
@@ -245,7 +265,8 @@ static void count_processes(const struct report *report, struct groups *groups)
 	cleanup(intern_free) struct intern processes = { 0 }, programs = { 0 };
 
 	array_for_each(times, &report->snapshot->threads) {
-		const struct profile_thread *thread = profile_thread(report->profile, times->thread);
+		const struct profile_thread *thread =
+			profile_thread(report->profile, times->thread);
 
 		intern_add(&processes, &thread->process_serial, sizeof(thread->process_serial));
 		intern_add(&programs, &thread->process_name, sizeof(thread->process_name));

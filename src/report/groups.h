@@ -4,19 +4,26 @@
  */
 #pragma once
 
-#include "report/sites.h"
 #include "report/report.h"
+#include "report/sites.h"
+
+/* In the order in which groups are shown. */
+enum pace {
+	PACE_STUCK, /* stopped, or in one long wait for a lock's owner or a device */
+	PACE_WORKING,
+	PACE_IDLE,
+};
 
 struct group {
 	text_id name;		 /* "worker-{1,2,3}", "8 × postgres", "app (1234)" */
 	struct thread_times sum; /* its `thread` is the first member */
 	u64 wall;		 /* the members' time in the profile */
 	u32 threads;
-	bool idle;
+	enum pace pace;
 };
 
 struct groups {
-	ARRAY(struct group) list; /* those that ran most come first, and the idle last */
+	ARRAY(struct group) list; /* by pace, then those that ran most first */
 	u32 *of_thread;		  /* by the snapshot's thread row */
 	u32 processes, programs;
 };
@@ -37,7 +44,7 @@ static inline const struct group *groups_idle(const struct groups *groups)
 {
 	size_t count = groups->list.count;
 
-	return count && groups->list.items[count - 1].idle ? &groups->list.items[count - 1] : NULL;
+	return count && groups->list.items[count - 1].pace == PACE_IDLE ? &groups->list.items[count - 1] : NULL;
 }
 
 /* A name with * for each number in it. */

@@ -101,8 +101,12 @@ void text_add_fitted(text_buffer *text, const char *name, size_t room)
 void page_put(struct page *page, enum style style, const char *text)
 {
 	static const char *const codes[] = {
-		[BOLD] = "1",		[DIM] = "2",		 [ALERT] = "1;31",
-		[STYLE_RUNNING] = "32", [STYLE_RUNNABLE] = "33", [STYLE_BLOCKED] = "36",
+		[BOLD] = "1",
+		[DIM] = "2",
+		[ALERT] = "1;31",
+		[STYLE_RUNNING] = "32",
+		[STYLE_RUNNABLE] = "33",
+		[STYLE_BLOCKED] = "36",
 	};
 
 	if (!*text)

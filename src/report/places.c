@@ -32,7 +32,7 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 	/* Where a thread was says little about why it got no CPU. */
 	if (entry->state == STATE_RUNNABLE)
 		return key;
-	if (groups->list.items[key.group].idle)
+	if (groups->list.items[key.group].pace == PACE_IDLE)
 		key.thread = name_stem(report->labeler,
 				       profile_thread(report->profile, entry->thread)->name);
 
@@ -45,7 +45,8 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 		const struct label *label = sites_link(sites, i);
 
 		key.frames[i - first] = label->name;
-		wanted -= entry->state == STATE_RUNNING || (i >= sites->has_call && !label->inlined);
+		wanted -=
+			entry->state == STATE_RUNNING || (i >= sites->has_call && !label->inlined);
 	}
 	return key;
 }
@@ -54,8 +55,9 @@ static int by_group_then_weight(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
 
-	return COMPARE(a->group, b->group) ?:
-	       COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->first, b->first);
+	return COMPARE(a->group, b->group)			 ?:
+		       COMPARE(b->tally.weight, a->tally.weight) ?:
+								   COMPARE(a->first, b->first);
 }
 
 struct places places_find(const struct report *report, struct sites *sites,
@@ -143,7 +145,9 @@ static void vote_for_waker(const struct report *report, struct sites *sites, str
 	if (!name)
 		return;
 	sites_look(sites, entry->key.waker_user, STACK_NONE);
-	cast(ballot, raw_name ? name_stem(report->labeler, raw_name) : labeler_add_text(report->labeler, name),
+	cast(ballot,
+	     raw_name ? name_stem(report->labeler, raw_name) :
+			labeler_add_text(report->labeler, name),
 	     sites->chain.count ? sites_link(sites, sites->has_call)->name : 0, entry);
 }
 

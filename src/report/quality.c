@@ -26,8 +26,7 @@ void describe_emptiness(text_buffer *text, const struct report *report)
 
 	text_add(text, "The profile is empty: ");
 	if (report->filtered && run->quality.samples) {
-		text_format(text, "none of its %" PRIu64 " samples passed the filters.",
-			    run->quality.samples);
+		text_add(text, "no sample passed the filters.");
 	} else if (run->quality.lost_records) {
 		text_add(text, "its records were lost.");
 	} else if (report->off_cpu && !report->snapshot->threads.count) {

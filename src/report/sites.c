@@ -93,8 +93,8 @@ static void collect_own_frames(struct sites *sites, size_t end)
 		if (is_library(sites, i) || (interpreted && label->kind != FRAME_JIT))
 			continue;
 		/* Beyond the first, frames without names only crowd out those that have them. */
-		if (first ||
-		    (label->named && label->name != sites_link(sites, sites->chain.count - 1)->name))
+		if (first || (label->named &&
+			      label->name != sites_link(sites, sites->chain.count - 1)->name))
 			array_push(&sites->chain, sites->stack.items[i]);
 	}
 }

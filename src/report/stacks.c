@@ -19,7 +19,8 @@ static text_id bracketed(struct labeler *labeler, const char *lead, const char *
 	return labeler_add_text(labeler, text);
 }
 
-void report_add_stacks(const struct report *report, const entry_list *entries, bool wakers, struct path_set *set)
+void report_add_stacks(const struct report *report, const entry_list *entries, bool wakers,
+		       struct path_set *set)
 {
 	struct labeler *labeler = report->labeler;
 	auto_array label_list stack = { 0 };

@@ -1,4 +1,5 @@
-/* The text report: a summary with the answer on its first screen, or the view that was asked for. */
+/* The text report: a summary with the answer on its first screen, or the view that was asked for.
+ */
 #include "report/text.h"
 
 #include "report/quality.h"
@@ -38,8 +39,8 @@ static void add_cpu_use(text_buffer *text, const struct report *report, const st
 		in_kernel += entry->key.flags & ENTRY_IN_KERNEL ? entry->tally.weight : 0;
 	}
 
-	if (groups_idle(groups) && groups->list.count == 1) {
-		text_add(text, "blocked throughout");
+	if (report->snapshot->exact && !running) {
+		text_add(text, "waiting throughout");
 		return;
 	}
 	text_format(text, "%.2f cores busy", (double)running / (report->duration ?: 1));
@@ -60,7 +61,9 @@ static void show_heading(struct page *page, const struct groups *groups)
 
 	text.count = 0;
 	text_format(&text, "%s time%s, from ",
-		    !report->off_cpu ? "On-CPU" : report->on_cpu ? "Wall-clock" : "Off-CPU",
+		    !report->off_cpu ? "On-CPU" :
+		    report->on_cpu   ? "Wall-clock" :
+				       "Off-CPU",
 		    report->filtered ? ", filtered" : "");
 	describe_quality(&text, &report->profile->run.quality);
 	text_add(&text, ". ~ marks an estimate.");
@@ -101,7 +104,8 @@ static void show_unnamed(struct page *page, const unnamed_list *files)
 		describe_lack(&text, report->profile, file->file, true);
 		text_add(&text, ". ");
 		describe_remedy(&text, report->profile, file->file);
-		page_right(page, PLAIN, figure_share(file->weight, report->snapshot->weight).text, 6);
+		page_right(page, PLAIN, figure_share(file->weight, report->snapshot->weight).text,
+			   6);
 		page_skip_to(page, 8);
 		page_prose(page, PLAIN, text.items, 8);
 	}
@@ -119,25 +123,34 @@ static bool wants_summary(const struct report_options *options)
 	       options->call_graph != CALL_GRAPH_CALLEE;
 }
 
+/* They have had their say in the tables of threads and places. */
+static bool idle_would_drown_the_rest(const struct report *report, const struct groups *groups)
+{
+	const struct group *idle = groups_idle(groups);
+
+	return idle && groups->list.count > 1 && idle->threads > 2 &&
+	       idle->wall > report->snapshot->weight / 2;
+}
+
 static void show_stacks(struct page *page, struct sites *sites, const struct groups *groups,
 			enum event event)
 {
 	static const char *const event_names[] = { "", " on the CPU", " off the CPU" };
 	const struct report *report = page->report;
 	const struct report_options *options = &report->options;
-	/* In a summary the idle have had their say, and would drown the rest. */
-	const struct group *left_out =
-		wants_summary(options) && groups->list.count > 1 ? groups_idle(groups) : NULL;
-	auto_free char *remark = xasprintf("%s%s", event_names[event],
-					   left_out ? ", without the idle threads" : "");
+	bool left_out = wants_summary(options) && idle_would_drown_the_rest(report, groups);
+	auto_free char *remark =
+		xasprintf("%s%s", event_names[event], left_out ? ", without the idle threads" : "");
 	struct selection selection = { .remark = remark };
 
 	array_for_each(entry, &report->snapshot->entries) {
 		if (event == (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) ||
-		    (left_out && groups_index(groups, report, entry->key.thread) == groups->list.count - 1))
+		    (left_out &&
+		     groups_index(groups, report, entry->key.thread) == groups->list.count - 1))
 			continue;
 		array_push(&selection.entries, *entry);
 		selection.weight += entry->tally.weight;
+		selection.estimated |= entry->tally.estimated;
 	}
 	if (!selection.entries.count)
 		return;
@@ -148,7 +161,8 @@ static void show_stacks(struct page *page, struct sites *sites, const struct gro
 	if (options->call_graph == CALL_GRAPH_SUMMARY && !options->sort.count)
 		show_short_tree(page, sites, &selection,
 				report->off_cpu ? 24 : FIRST_SCREEN - 12 - MIN(page->lines, 14));
-	else if (options->call_graph != CALL_GRAPH_SUMMARY && options->call_graph != CALL_GRAPH_NONE)
+	else if (options->call_graph != CALL_GRAPH_SUMMARY &&
+		 options->call_graph != CALL_GRAPH_NONE)
 		show_whole_tree(page, &selection);
 	if (!options->sort.count)
 		show_functions(page, &selection);

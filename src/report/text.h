@@ -4,10 +4,11 @@
 #include "report/groups.h"
 #include "report/page.h"
 
-/* Some of the entries, and what a heading calls them: "", or ", on the CPU". */
+/* Some of the entries, and what a heading calls them: "", or " on the CPU". */
 struct selection {
 	entry_list entries;
 	u64 weight;
+	bool estimated;
 	const char *remark;
 };
 

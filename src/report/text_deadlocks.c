@@ -50,7 +50,8 @@ static void show_waiter(struct page *page, struct sites *sites, const struct wai
 	page_format(page, PLAIN, "  %s (%u) waits for ",
 		    page_text(page, labeler_string(page->labeler, waiter->thread->name)),
 		    waiter->thread->tid);
-	page_put(page, BOLD, key->lock ? page_text(page, report_lock_name(page->report, key)) : "a lock");
+	page_put(page, BOLD,
+		 key->lock ? page_text(page, report_lock_name(page->report, key)) : "a lock");
 	page_format(page, PLAIN, ", held by %u", key->lock_owner);
 
 	sites_look(sites, key->user, key->kernel);

@@ -91,7 +91,8 @@ static void show_waker(struct section *section, const struct place *place, const
 	auto_array text_buffer where = { 0 };
 
 	page_skip_to(page, DETAIL_INDENT);
-	page_format(page, PLAIN, "%s woken by %s", figure_share(waker->weight, place->tally.weight).text,
+	page_format(page, PLAIN, "%s woken by %s",
+		    figure_share(waker->weight, place->tally.weight).text,
 		    page_text(page, waker->choice[0]));
 	sites_look(sites, waker->heaviest->key.waker_user, STACK_NONE);
 	if (sites->chain.count) {
@@ -103,30 +104,35 @@ static void show_waker(struct section *section, const struct place *place, const
 	page_end_line(page);
 }
 
-static void show_place(struct section *section, const struct group *group, const struct place *place)
+static void show_place(struct section *section, const struct group *group,
+		       const struct place *place)
 {
 	struct page *page = section->page;
 	const struct report *report = page->report;
 	const struct entry_key *key = key_of(section, place);
-	struct place_details details = place_examine(report, section->sites, &section->places, place);
+	struct place_details details =
+		place_examine(report, section->sites, &section->places, place);
 	const char *reason = key->state == STATE_STOPPED ? "stopped" : entry_reason_name(key);
 	bool important = place->tally.weight >= group->wall / 10;
 
-	page_right(page, PLAIN, figure_share(MIN(place->tally.weight, group->wall), group->wall).text, 6);
 	page_right(page, PLAIN,
-		   figure_estimate(figure_time(place->tally.weight), place->tally.estimated).text, 9);
+		   figure_share(MIN(place->tally.weight, group->wall), group->wall).text, 6);
+	page_right(page, PLAIN,
+		   figure_estimate(figure_time(place->tally.weight), place->tally.estimated).text,
+		   9);
 	page_wait_cells(page, &place->tally, place->time_by_length);
 	page_skip_to(page, page->column + 2);
 	page_left(page, style_of_state(key->state), reason, REASON_WIDTH);
 	page_skip_to(page, page->column + 1);
-	if (group->idle && group->threads > 1 && key->state != STATE_RUNNABLE) {
+	if (group->pace == PACE_IDLE && key->state != STATE_RUNNABLE) {
 		string_id name = profile_thread(report->profile, key->thread)->name;
 
 		if (details.threads > 1)
 			page_format(page, BOLD, "%u × %s: ", details.threads,
 				    page_text(page, name_stem(page->labeler, name)));
 		else
-			page_format(page, BOLD, "%s: ", page_text(page, labeler_string(page->labeler, name)));
+			page_format(page, BOLD,
+				    "%s: ", page_text(page, labeler_string(page->labeler, name)));
 	}
 	if (details.shared_frames && key->state != STATE_RUNNABLE)
 		show_chain(section, place, &details, important);
@@ -141,24 +147,6 @@ static void show_place(struct section *section, const struct group *group, const
 			show_waker(section, place, &details.wakers[i]);
 }
 
-/* A thread that is stuck looks idle, so the signs of it go before a hundred that are at rest. */
-static bool seems_stuck(const struct section *section, const struct place *place)
-{
-	const struct entry_key *key = key_of(section, place);
-
-	return place->tally.longest >= section->page->report->duration / 4 &&
-	       (key->lock_owner || key->state == STATE_UNINTERRUPTIBLE ||
-		key->state == STATE_STOPPED);
-}
-
-static int stuck_first(const void *left, const void *right, void *section)
-{
-	const struct place *a = left, *b = right;
-
-	return COMPARE(seems_stuck(section, b), seems_stuck(section, a)) ?:
-	       COMPARE(b->tally.weight, a->tally.weight) ?: COMPARE(a->first, b->first);
-}
-
 static bool is_worth_a_line(const struct section *section, const struct group *group,
 			    const struct place *place, size_t rank)
 {
@@ -166,20 +154,18 @@ static bool is_worth_a_line(const struct section *section, const struct group *g
 
 	if (report->options.has_percent_limit)
 		return place->tally.weight >= group->wall * report->options.percent_limit / 100;
-	if (group->idle)
+	if (group->pace == PACE_IDLE)
 		return !rank || place->tally.weight >= report->duration / 20;
 	return !rank || place->tally.weight >= group->wall / (rank < 3 ? 500 : 100);
 }
 
-static void show_group(struct section *section, const struct group *group, struct place *places,
+static void show_group(struct section *section, const struct group *group, const struct place *places,
 		       size_t count, size_t lines)
 {
 	struct page *page = section->page;
 	size_t end = page->lines + lines, shown = 0;
 	u64 rest = 0;
 
-	if (group->idle)
-		qsort_r(places, count, sizeof(*places), stuck_first, section);
 	page_left(page, BOLD, page_text(page, group->name), page_room(page));
 	page_end_line(page);
 	for (; shown < count && is_worth_a_line(section, group, &places[shown], shown) &&
@@ -189,10 +175,11 @@ static void show_group(struct section *section, const struct group *group, struc
 
 	for (size_t i = shown; i < count; i++)
 		rest += places[i].tally.weight;
-	if (rest > (group->idle ? page->report->duration / 2 : group->wall / 20)) {
+	if (rest > (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20)) {
 		page_right(page, DIM, figure_share(rest, group->wall).text, 6);
 		page_right(page, DIM, figure_time(rest).text, 9);
-		page_format(page, DIM, "  in %zu other place%s", count - shown, plural(count - shown));
+		page_format(page, DIM, "  in %zu other place%s", count - shown,
+			    plural(count - shown));
 		page_end_line(page);
 	}
 }
@@ -216,7 +203,7 @@ void show_places(struct page *page, struct sites *sites, const struct groups *gr
 
 		for (count = 1; place + count < end && place[count].group == place->group;)
 			count++;
-		if (shown++ >= SHOWN_GROUPS && !group->idle && !page->report->options.threads)
+		if (shown++ >= SHOWN_GROUPS && group->pace != PACE_IDLE && !page->report->options.threads)
 			continue;
 		/* Each takes up to twice its even share, since the busier come first. */
 		show_group(&section, group, place, count,

@@ -37,7 +37,8 @@ static size_t widest_cell(const struct page *page, const row_list *rows, enum so
 	return widest;
 }
 
-/* Every wait ends in the scheduler, so its self time goes to the function that called the kernel. */
+/* Every wait ends in the scheduler, so its self time goes to the function that called the kernel.
+ */
 static row_list function_rows(struct page *page, const struct selection *selection)
 {
 	auto_array entry_list entries = { 0 };
@@ -98,7 +99,8 @@ void show_functions(struct page *page, const struct selection *selection)
 	}
 }
 
-/* A cell that is too long pushes the rest along, since this table is the one that leaves out nothing. */
+/* A cell that is too long pushes the rest along, since this table is the one that leaves out
+ * nothing. */
 static void show_cell(struct page *page, enum style style, const char *text, enum sort_key key,
 		      size_t width)
 {

@@ -58,7 +58,8 @@ static void show_group(struct page *page, const struct group *group, size_t name
 		show_states(page, group);
 	} else {
 		page_right(page, PLAIN,
-			   figure_estimate(figure_time(running), !report->snapshot->exact).text, 10);
+			   figure_estimate(figure_time(running), !report->snapshot->exact).text,
+			   10);
 		page_right(page, PLAIN, figure_share(running, all_running).text, 7);
 	}
 	page_end_line(page);
@@ -76,7 +77,7 @@ void show_threads(struct page *page, const struct groups *groups)
 
 	array_for_each(group, &groups->list) {
 		all_running += snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
-		if (shown.count < limit || group->idle || report->options.threads ||
+		if (shown.count < limit || group->pace == PACE_IDLE || report->options.threads ||
 		    groups->list.count == limit + 1) {
 			array_push(&shown, *group);
 			continue;
@@ -99,8 +100,9 @@ void show_threads(struct page *page, const struct groups *groups)
 	page_end_line(page);
 	page_left(page, BOLD, "THREADS", name_width);
 	page_put(page, BOLD,
-		 report->off_cpu ? "  CORES     WALL RUNNING RUNNABLE BLOCKED SWITCHES  BLOCKED ON" :
-				   "  CORES       CPU  SHARE");
+		 report->off_cpu ?
+			 "  CORES     WALL RUNNING RUNNABLE BLOCKED SWITCHES  BLOCKED ON" :
+			 "  CORES       CPU  SHARE");
 	page_end_line(page);
 	array_for_each(group, &shown)
 		show_group(page, group, name_width, all_running);

@@ -60,7 +60,8 @@ static size_t count_lines(const struct drawing *drawing, const struct tree_node 
 	return lines;
 }
 
-static void add_marks(const struct drawing *drawing, const struct tree_node *node, text_buffer *text)
+static void add_marks(const struct drawing *drawing, const struct tree_node *node,
+		      text_buffer *text)
 {
 	const struct tree_node *children = drawing->tree.items + node->first_child;
 	unsigned shown = 0;
@@ -152,7 +153,8 @@ static void draw_branches(struct drawing *drawing, const struct tree_node *paren
 	for (const struct tree_node *node = NULL; (node = next_branch(drawing, parent, node));) {
 		if (level < DEEPEST_INDENT)
 			drawing->more_below[level] = next_branch(drawing, parent, node);
-		page_right(page, PLAIN, figure_share(node->total, drawing->tree.items->total).text, 6);
+		page_right(page, PLAIN, figure_share(node->total, drawing->tree.items->total).text,
+			   6);
 		page_right(page, PLAIN, figure_time(node->total).text, 9);
 		page_skip_to(page, 17);
 		draw_indent(drawing, level, true);
@@ -184,7 +186,7 @@ static void draw_tree(struct page *page, struct path_set *set, const struct sele
 		drawing.least += drawing.least / 16 + 1;
 
 	page_end_line(page);
-	page_format(page, BOLD, " TOTAL     TIME  CALL TREE%s%s",
+	page_format(page, BOLD, " TOTAL    %cTIME  CALL TREE%s%s", selection->estimated ? '~' : ' ',
 		    inverted ? ", from the callees" : "", selection->remark);
 	page_end_line(page);
 	draw_branches(&drawing, drawing.tree.items, 0);
@@ -215,7 +217,8 @@ static void add_short_path(struct page *page, struct sites *sites, const struct 
 	if (!end)
 		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
 	if (waiting)
-		array_push(&set->steps, MARK | labeler_add_text(page->labeler, entry_reason_name(key)));
+		array_push(&set->steps,
+			   MARK | labeler_add_text(page->labeler, entry_reason_name(key)));
 	else if (key->flags & ENTRY_IN_KERNEL)
 		array_push(&set->steps, MARK | labeler_add_text(page->labeler, "kernel"));
 }

@@ -24,9 +24,11 @@ unnamed_list find_unnamed_files(const struct report *report)
 			if (label->named || label->kind == FRAME_MARK)
 				continue;
 
-			file_id file = label->kind == FRAME_JIT	   ? FILE_NONE :
-				       label->kind == FRAME_KERNEL ? FILE_KERNEL :
-								     profile_frame(profile, label->frame)->file;
+			file_id file = label->kind == FRAME_JIT ?
+					       FILE_NONE :
+				       label->kind == FRAME_KERNEL ?
+					       FILE_KERNEL :
+					       profile_frame(profile, label->frame)->file;
 			u32 index = intern_add(&paths, &profile_file(profile, file)->path,
 					       sizeof(string_id));
 
@@ -67,11 +69,14 @@ void describe_remedy(text_buffer *text, const struct profile *profile, file_id f
 	if (file == FILE_NONE)
 		text_add(text, "Only its runtime knows the names.");
 	else if (file == FILE_KERNEL)
-		text_add(text, "Run as root with kernel.kptr_restrict below 2, or give --kallsyms FILE.");
+		text_add(text,
+			 "Run as root with kernel.kptr_restrict below 2, or give --kallsyms FILE.");
 	else if (details.names <= FILE_NAMES_UNREADABLE)
 		text_add(text, "Give a copy of it with --symfs DIR.");
 	else
-		text_add(text, "Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS (sudo drops it, sudo -E does not).");
+		text_add(
+			text,
+			"Install its -dbgsym or -debuginfo package, or set DEBUGINFOD_URLS (sudo drops it, sudo -E does not).");
 	if (details.build_id && file != FILE_KERNEL) {
 		text_add(text, " Its build id is ");
 		text_add_printable(text, profile_string(profile, details.build_id));
