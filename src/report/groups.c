@@ -177,8 +177,8 @@ static u32 choose_group(struct grouping *grouping, const struct thread_times *ti
 	array_for_each(group, &family->groups) {
 		const struct draft *draft = &grouping->drafts.items[*group];
 
-		if (come_and_go ||
-		    (draft->group.pace == pace && are_alike(report, draft->members.items[0], times)))
+		if (come_and_go || (draft->group.pace == pace &&
+				    are_alike(report, draft->members.items[0], times)))
 			return *group;
 	}
 	array_push(&family->groups, add_group(grouping, index, pace));

@@ -44,7 +44,9 @@ static inline const struct group *groups_idle(const struct groups *groups)
 {
 	size_t count = groups->list.count;
 
-	return count && groups->list.items[count - 1].pace == PACE_IDLE ? &groups->list.items[count - 1] : NULL;
+	return count && groups->list.items[count - 1].pace == PACE_IDLE ?
+		       &groups->list.items[count - 1] :
+		       NULL;
 }
 
 /* A name with * for each number in it. */

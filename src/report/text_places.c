@@ -159,8 +159,8 @@ static bool is_worth_a_line(const struct section *section, const struct group *g
 	return !rank || place->tally.weight >= group->wall / (rank < 3 ? 500 : 100);
 }
 
-static void show_group(struct section *section, const struct group *group, const struct place *places,
-		       size_t count, size_t lines)
+static void show_group(struct section *section, const struct group *group,
+		       const struct place *places, size_t count, size_t lines)
 {
 	struct page *page = section->page;
 	size_t end = page->lines + lines, shown = 0;
@@ -203,7 +203,8 @@ void show_places(struct page *page, struct sites *sites, const struct groups *gr
 
 		for (count = 1; place + count < end && place[count].group == place->group;)
 			count++;
-		if (shown++ >= SHOWN_GROUPS && group->pace != PACE_IDLE && !page->report->options.threads)
+		if (shown++ >= SHOWN_GROUPS && group->pace != PACE_IDLE &&
+		    !page->report->options.threads)
 			continue;
 		/* Each takes up to twice its even share, since the busier come first. */
 		show_group(&section, group, place, count,

@@ -41,13 +41,15 @@ Test(clean_text, random_bytes_become_lines_that_python_reads_as_utf8_without_con
 		char raw[12] = "";
 
 		for (size_t i = 0; i + 1 < sizeof(raw); i++)
-			raw[i] = i % 4 ? 0x80 + random_below(&seed, 0x41) : 1 + random_below(&seed, 255);
+			raw[i] = i % 4 ? 0x80 + random_below(&seed, 0x41) :
+					 1 + random_below(&seed, 255);
 		text_add_name(&text, raw);
 		fprintf(lines, "%s\n", text.items);
 	}
 	fclose(lines);
-	shell_ok("/usr/bin/python3 -c \"import unicodedata\n"
-		 "lines = open('lines', 'rb').read().decode().splitlines()\n"
-		 "assert len(lines) == 20000\n"
-		 "assert not any(c == ';' or unicodedata.category(c) == 'Cc' for c in ''.join(lines))\"");
+	shell_ok(
+		"/usr/bin/python3 -c \"import unicodedata\n"
+		"lines = open('lines', 'rb').read().decode().splitlines()\n"
+		"assert len(lines) == 20000\n"
+		"assert not any(c == ';' or unicodedata.category(c) == 'Cc' for c in ''.join(lines))\"");
 }

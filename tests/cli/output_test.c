@@ -34,8 +34,9 @@ Test(output, each_file_has_the_format_of_its_ending_and_nothing_is_printed)
 	cr_assert_str_empty(made_up_show(made, "-o a.json.FOLDED -o b.json -o c.txt -o ./b.json"));
 	cr_assert_str_eq(slurp("a.json.FOLDED"), FOLDED);
 	shell_ok("jq -e .entries b.json && grep 'CALL TREE' c.txt");
-	cr_assert_str_eq(slurp("stderr"), "bprof: 1.00 s, 1 sample, 100% whole stacks, nothing lost; "
-					  "wrote a.json.FOLDED, b.json, c.txt\n");
+	cr_assert_str_eq(slurp("stderr"),
+			 "bprof: 1.00 s, 1 sample, 100% whole stacks, nothing lost; "
+			 "wrote a.json.FOLDED, b.json, c.txt\n");
 }
 
 Test(output, a_format_goes_to_a_file_with_no_ending_or_else_is_printed)
@@ -115,14 +116,17 @@ Test(output, a_link_is_replaced_and_what_it_led_to_is_untouched)
 	shell_ok("echo kept >other; ln -s other soft.folded; ln other hard.folded;"
 		 "ln -s absent dangling.folded; ln -s other out.bprof; ln -s other out.bprof.old;"
 		 "mkfifo fifo; ln -s fifo fifo.folded; chown -h 1234 fifo.folded");
-	made_up_show(made, "-o soft.folded -o hard.folded -o dangling.folded -o fifo.folded -o out.bprof");
+	made_up_show(
+		made,
+		"-o soft.folded -o hard.folded -o dangling.folded -o fifo.folded -o out.bprof");
 	cr_assert_str_eq(shell_ok("test ! -e absent && cat other *.folded"),
 			 "kept\n" FOLDED FOLDED FOLDED FOLDED);
 }
 
 Test(output, root_follows_its_own_links_to_folders_and_not_a_users)
 {
-	shell_ok("mkdir real; ln -s real ours; ln -s real theirs; ln -s theirs both; chown -h 1234 theirs");
+	shell_ok(
+		"mkdir real; ln -s real ours; ln -s real theirs; ln -s theirs both; chown -h 1234 theirs");
 	assert_fails("-o theirs/out.folded", "real path");
 	assert_fails("-o both/out.folded", "real path");
 	made_up_show(made, "-o ours/../ours/out.folded");

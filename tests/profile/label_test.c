@@ -23,7 +23,7 @@ static frame_id frame(u64 offset, file_id file, enum frame_kind kind)
 	return profile_add_frame(profile, (struct frame){ offset, file, kind });
 }
 
-#define STACK(...)                                            \
+#define STACK(...)                                              \
 	profile_add_stack(profile, (frame_id[]){ __VA_ARGS__ }, \
 			  sizeof((frame_id[]){ __VA_ARGS__ }) / sizeof(frame_id))
 
@@ -62,7 +62,8 @@ Test(label, inlined_functions_follow_their_caller_unless_left_out)
 	assert_shown((struct label_options){ .no_inline = true }, STACK(at), 0, "outer");
 	assert_shown((struct label_options){ .no_demangle = true }, STACK(at), 0,
 		     "_Z5outerv _Z5innerv_[i]");
-	assert_shown((struct label_options){ .show_ip = true }, STACK(at), 0, "outer+0x1c inner_[i]");
+	assert_shown((struct label_options){ .show_ip = true }, STACK(at), 0,
+		     "outer+0x1c inner_[i]");
 }
 
 Test(label, frames_without_names_show_no_run_time_address)
@@ -80,10 +81,12 @@ Test(label, frames_without_names_show_no_run_time_address)
 
 Test(label, a_cut_in_either_half_comes_first_and_once)
 {
-	frame_id user = frame(0x10, library, FRAME_USER), kernel = frame(1, FILE_KERNEL, FRAME_KERNEL);
+	frame_id user = frame(0x10, library, FRAME_USER),
+		 kernel = frame(1, FILE_KERNEL, FRAME_KERNEL);
 	const char *expected = "[truncated] libfoo.so+0x10 [kernel]_[k]";
 
-	assert_shown((struct label_options){ 0 }, STACK(user), STACK(kernel, FRAME_TRUNCATED), expected);
+	assert_shown((struct label_options){ 0 }, STACK(user), STACK(kernel, FRAME_TRUNCATED),
+		     expected);
 	assert_shown((struct label_options){ 0 }, STACK(user, FRAME_TRUNCATED),
 		     STACK(kernel, FRAME_TRUNCATED), expected);
 }
