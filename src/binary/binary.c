@@ -6,6 +6,11 @@
 
 #define MAX_SEGMENTS 1024
 
+int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(*(const u64 *)a, *(const u64 *)b);
+}
+
 size_t count_up_to(const void *items, size_t count, size_t item_size, u64 address)
 {
 	size_t low = 0, high = count;
@@ -141,6 +146,18 @@ struct cursor section_bytes(const struct section *section)
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+bool binary_next_relocation(const struct binary *binary, struct relocations *walk, Elf64_Rela *out)
+{
+	while (!cursor_read(&walk->left, out, sizeof(*out))) {
+		if (!binary_next_section(binary, &walk->section))
+			return false;
+		if (walk->section.header.sh_type == SHT_RELA &&
+		    walk->section.header.sh_flags & SHF_ALLOC)
+			walk->left = section_bytes(&walk->section);
+	}
+	return true;
 }
 
 struct cursor binary_build_id(const struct binary *binary)

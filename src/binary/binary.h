@@ -21,6 +21,9 @@ static inline bool range_has(struct range range, u64 address)
 	return range.start <= address && address < range.end;
 }
 
+/* Orders items that begin with a u64 by it. */
+int compare_starts(const void *a, const void *b);
+
 /* Of items that begin with an ascending u64, how many have it at or below `address`. */
 size_t count_up_to(const void *items, size_t count, size_t item_size, u64 address);
 
@@ -69,6 +72,14 @@ static inline struct range section_range(const struct section *section)
 	return (struct range){ section->header.sh_addr,
 			       section->header.sh_addr + section->header.sh_size };
 }
+
+struct relocations {
+	struct section section;
+	struct cursor left;
+};
+
+/* Moves to the next dynamic relocation of a 64-bit file, starting from a zeroed walk. */
+bool binary_next_relocation(const struct binary *binary, struct relocations *walk, Elf64_Rela *out);
 
 /* The GNU build id; empty if there is none. */
 struct cursor binary_build_id(const struct binary *binary);

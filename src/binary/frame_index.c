@@ -115,11 +115,6 @@ static bool use_linker_table(struct frame_index *index)
 	return true;
 }
 
-static int compare_ranges(const void *a, const void *b)
-{
-	return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
 void frame_index_init(struct frame_index *index, const struct binary *binary,
 		      enum frame_section kind)
 {
@@ -139,7 +134,7 @@ void frame_index_init(struct frame_index *index, const struct binary *binary,
 		if (range.start < range.end)
 			array_push(&index->ranges, range);
 	}
-	array_sort(&index->ranges, compare_ranges);
+	array_sort(&index->ranges, compare_starts);
 }
 
 void frame_index_deinit(struct frame_index *index)

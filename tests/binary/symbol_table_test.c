@@ -1,18 +1,7 @@
-#include <criterion/criterion.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 
 #include "binary/symbol_table.h"
-#include "support/shell.h"
-
-static struct binary *open_path(const char *path)
-{
-	auto_close int fd = open(path, O_RDONLY);
-	struct binary *binary;
-
-	cr_assert(!binary_open(fd, &binary), "%s", path);
-	return binary;
-}
+#include "binary/sample.h"
 
 static const char *name_at(const struct symbol_table *table, u64 address)
 {
