@@ -21,6 +21,16 @@ static inline bool range_has(struct range range, u64 address)
 	return range.start <= address && address < range.end;
 }
 
+static inline u64 range_size(struct range range)
+{
+	return range.start < range.end ? range.end - range.start : 0;
+}
+
+static inline struct range range_overlap(struct range a, struct range b)
+{
+	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
+}
+
 /* Orders items that begin with a u64 by it. */
 int compare_starts(const void *a, const void *b);
 

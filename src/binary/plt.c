@@ -175,7 +175,8 @@ static void set_target(struct plt_stub *stub, const struct binary *binary,
 	if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE)
 		stub->ifunc = relocation->r_addend;
 	else if (gelf_getshdr(symbols, &header) &&
-		 gelf_getsym(elf_getdata(symbols, NULL), ELF64_R_SYM(relocation->r_info), &symbol) &&
+		 gelf_getsym(elf_getdata(symbols, NULL), ELF64_R_SYM(relocation->r_info),
+			     &symbol) &&
 		 symbol.st_name)
 		stub->name = elf_strptr(binary->elf, header.sh_link, symbol.st_name);
 }
@@ -194,8 +195,8 @@ void plt_find_targets(struct plt *plt, const struct binary *binary)
 			continue;
 		}
 
-		struct cursor entry =
-			cursor_at(section_bytes(&lazy), (stub->lazy_index - 1) * sizeof(relocation));
+		struct cursor entry = cursor_at(section_bytes(&lazy),
+						(stub->lazy_index - 1) * sizeof(relocation));
 
 		if (cursor_read(&entry, &relocation, sizeof(relocation)))
 			set_target(stub, binary, &lazy, &relocation);

@@ -64,6 +64,7 @@ static void add_section(struct symbol_table *table, const struct binary *file,
 			     .name = without_version(table, name),
 			     .type = type,
 			     .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+			     .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
 			     .is_sized = entry.st_size,
 			     .is_among_all = section->header.sh_type == SHT_SYMTAB });
 	}
@@ -84,9 +85,9 @@ static void add_file(struct symbol_table *table, const struct binary *file)
 static u64 obscurity(const struct symbol *symbol)
 {
 	return (u64)!strncmp(symbol->name, "__GI_", strlen("__GI_")) << 48 |
-	       (u64)(symbol->type != STT_FUNC) << 47 |
-	       (u64)MIN(strspn(symbol->name, "_"), 3) << 40 | (u64)symbol->is_local << 32 |
-	       (u32)strlen(symbol->name);
+	       (u64)(symbol->type == STT_NOTYPE) << 47 |
+	       (u64)MIN(strspn(symbol->name, "_"), 3) << 40 | (u64)symbol->is_local << 33 |
+	       (u64)symbol->is_weak << 32 | (u32)strlen(symbol->name);
 }
 
 /* By start; then outer before inner, and the best of several aliases first. */

@@ -10,7 +10,7 @@ struct symbol {
 	struct range range;
 	const char *name;
 	u8 type; /* STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, or STT_NOTYPE for a label in code */
-	bool is_local;
+	bool is_local, is_weak;
 	bool is_sized;	   /* else the range is deduced */
 	bool is_among_all; /* from a .symtab, which also lists its neighbours */
 	u32 outer;	   /* 1 + the index of the symbol that has this one's start, or 0 */

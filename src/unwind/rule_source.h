@@ -29,3 +29,6 @@ size_t rule_source_read(struct rule_source *source, u32 file, int fd, u32 block,
 
 /* Lets the worker close the file. It may be read again later. */
 void rule_source_close(struct rule_source *source, u32 file);
+
+/* Whether `size` bytes from a worker are such rows, with only known kinds and registers. */
+bool rule_rows_are_valid(const struct rule_row *rows, size_t size);

@@ -10,7 +10,7 @@ static void expect_runtime_agrees(const char *path, const char *unstripped)
 	struct go_table table;
 
 	cr_assert(go_table_init(&table, binary), "%s", path);
-	for_each_line(line, shell_ok("%s 2>&1", path)) {
+	for (char *text = shell_ok("%s 2>&1", path), *line; (line = next_line(&text));) {
 		struct go_location found[32];
 		struct go_function function;
 		char expected[1024];

@@ -17,16 +17,19 @@ Test(plt, every_linkers_stubs_lead_to_what_the_source_calls)
 		symbol_table_init(&symbols, binary, NULL);
 		plt_init(&plt, binary);
 		plt_find_targets(&plt, binary);
-		for_each_line(line, shell_ok("llvm-objdump -d --no-show-raw-insn "
-					     "--disassemble-symbols=fill %s | "
-					     "awk '$2 == \"callq\" || $2 == \"bl\" { print $3 }'",
-					     paths[i])) {
+		for (char *text = shell_ok("llvm-objdump -d --no-show-raw-insn "
+					   "--disassemble-symbols=fill %s | "
+					   "awk '$2 == \"callq\" || $2 == \"bl\" { print $3 }'",
+					   paths[i]),
+			  *line;
+		     (line = next_line(&text));) {
 			const struct plt_stub *stub = plt_find(&plt, strtoull(line, NULL, 16));
 
 			if (!stub)
 				continue;
 			cr_assert(stub->range.start == strtoull(line, NULL, 16), "%s", paths[i]);
-			strcat(called, stub->name ?: symbol_table_find(&symbols, stub->ifunc)->name);
+			strcat(called,
+			       stub->name ?: symbol_table_find(&symbols, stub->ifunc)->name);
 			strcat(called, " ");
 		}
 		cr_expect_str_eq(called,
@@ -47,7 +50,10 @@ Test(plt, stubs_cover_their_sections)
 		u64 expected = 0, covered = 0;
 		struct plt plt;
 
-		for_each_line(line, shell_ok("llvm-size -A %s | awk '/^\\.i?plt/ { print $2 }'", paths[i]))
+		for (char *text = shell_ok("llvm-size -A %s | awk '/^\\.i?plt/ { print $2 }'",
+					   paths[i]),
+			  *line;
+		     (line = next_line(&text));)
 			expected += atoi(line);
 		plt_init(&plt, binary);
 		plt_find_targets(&plt, binary);

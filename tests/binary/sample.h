@@ -9,15 +9,17 @@
 
 #define SAMPLES BUILD_DIR "/samples"
 
-#define LINKED_BY(linker) \
+#define LINKED_BY(linker)                                                                     \
 	SAMPLES "/" linker "-pie", SAMPLES "/" linker "-fixed", SAMPLES "/" linker "-static", \
 		SAMPLES "/" linker "-shared"
-#define LINKED_SAMPLES                                                           \
+#define LINKED_SAMPLES                                                            \
 	LINKED_BY("bfd"), LINKED_BY("gold"), LINKED_BY("lld"), LINKED_BY("mold"), \
 		SAMPLES "/bfd-ibt", SAMPLES "/arm64"
 
-#define for_each_line(line, text) \
-	for (char *rest_ = (text), *line; (line = strsep(&rest_, "\n")) && rest_;)
+static inline char *next_line(char **text)
+{
+	return strtok_r(NULL, "\n", text);
+}
 
 static inline struct binary *open_path(const char *path)
 {

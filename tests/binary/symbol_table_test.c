@@ -1,7 +1,7 @@
 #include <dlfcn.h>
 
-#include "binary/symbol_table.h"
 #include "binary/sample.h"
+#include "binary/symbol_table.h"
 
 static const char *name_at(const struct symbol_table *table, u64 address)
 {

@@ -13,7 +13,7 @@ func main() {
 	for pc := origin; runtime.FuncForPC(pc) != nil; pc -= 97 {
 		innermost := runtime.FuncForPC(pc)
 		file, line := innermost.FileLine(pc)
-		if line > 0 {
+		if line > 0 && innermost.Name() != "" {
 			println(origin-pc, line, file, innermost.Name())
 		}
 	}

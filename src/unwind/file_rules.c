@@ -1,0 +1,203 @@
+#include "unwind/file_rules.h"
+
+#include "binary/frame_index.h"
+#include "unwind/cfi_rules.h"
+#include "unwind/flow_rules.h"
+#include "unwind/go_rules.h"
+#include "unwind/stub_rules.h"
+
+/* Nearly every program has a small gap, in its start files: not worth a large symbol table. */
+#define SMALL_GAP 512
+#define SMALL_FILE MIB
+
+struct file_rules {
+	const struct binary *binary;
+	const struct machine *machine;
+	u64 entry;
+	ARRAY(struct range) code; /* but for the PLT */
+	struct frame_index eh_frames;
+	Dwarf_CFI *eh_cfi;
+	struct plt plt;
+	struct go_table go;
+	struct decoder *decoder;
+
+	/* These are read when a gap first needs them. */
+	struct frame_index debug_frames;
+	Dwarf *dwarf;
+	struct symbol_table symbols;
+	bool has_symbols;
+};
+
+/* A library's entry point may be any function, unless it is the loader, which needs no other. */
+static u64 entry_of(const struct binary *binary)
+{
+	const GElf_Phdr *dynamic = binary_segment(binary, PT_DYNAMIC);
+
+	if (!dynamic || binary_segment(binary, PT_INTERP))
+		return binary->header.e_entry;
+
+	struct cursor tags = binary_bytes_at(binary, dynamic->p_vaddr);
+
+	for (Elf64_Dyn tag; cursor_read(&tags, &tag, sizeof(tag)) && tag.d_tag != DT_NULL;)
+		if (tag.d_tag == DT_NEEDED)
+			return 0;
+	return binary->header.e_entry;
+}
+
+static void find_code(struct file_rules *rules)
+{
+	const struct binary *binary = rules->binary;
+
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		if (section.header.sh_flags & SHF_EXECINSTR &&
+		    !is_plt_section(binary_section_name(binary, &section)))
+			array_push(&rules->code, section_range(&section));
+	if (rules->code.count)
+		return;
+	array_for_each(segment, &binary->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			array_push(&rules->code,
+				   { segment->p_vaddr, segment->p_vaddr + segment->p_filesz });
+}
+
+struct file_rules *file_rules_create(const struct binary *binary)
+{
+	struct file_rules *rules = xcalloc(1, sizeof(*rules));
+
+	rules->binary = binary;
+	rules->machine = machine_of(binary);
+	if (!rules->machine)
+		return rules;
+	rules->entry = entry_of(binary);
+	find_code(rules);
+	frame_index_init(&rules->eh_frames, binary, EH_FRAME);
+	rules->eh_cfi = dwarf_getcfi_elf(binary->elf);
+	plt_init(&rules->plt, binary);
+	go_table_init(&rules->go, binary);
+	rules->decoder = decoder_create(rules->machine);
+	return rules;
+}
+
+void file_rules_destroy(struct file_rules *rules)
+{
+	if (!rules)
+		return;
+	symbol_table_deinit(&rules->symbols);
+	dwarf_end(rules->dwarf);
+	frame_index_deinit(&rules->debug_frames);
+	decoder_destroy(rules->decoder);
+	plt_deinit(&rules->plt);
+	dwarf_cfi_end(rules->eh_cfi);
+	frame_index_deinit(&rules->eh_frames);
+	array_free(&rules->code);
+	free(rules);
+}
+
+/* Whether it has only the bytes of fillers, with which no code can call or return. */
+static bool is_padding(const struct file_rules *rules, struct range range)
+{
+	static const u8 x86[] = {
+		0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44, 0x66, 0x80, 0x84, 0x90, 0xcc
+	};
+	static const u8 arm64[] = { 0x00, 0x03, 0x1f, 0x20, 0xd4, 0xd5 };
+	struct cursor code = binary_bytes_at(rules->binary, range.start);
+
+	for (size_t i = 0; i < MIN(code.left, range_size(range)); i++)
+		if (is_x86(rules->machine) ? !memchr(x86, code.at[i], sizeof(x86)) :
+					     !memchr(arm64, code.at[i], sizeof(arm64)))
+			return false;
+	return true;
+}
+
+static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct range gap)
+{
+	const struct symbol_table no_symbols = { 0 };
+	struct flow_hints hints = { rules->machine, rules->binary, &no_symbols, &rules->plt,
+				    rules->entry };
+
+	if (range_size(gap) > SMALL_GAP || rules->binary->image.left < SMALL_FILE) {
+		if (!rules->has_symbols)
+			symbol_table_init(&rules->symbols, rules->binary, NULL);
+		rules->has_symbols = true;
+		hints.symbols = &rules->symbols;
+	}
+	paint_flow_rules(canvas, &hints, rules->decoder, gap);
+}
+
+static void paint_described(struct file_rules *rules, struct canvas *canvas, Dwarf_CFI *cfi,
+			    struct range range)
+{
+	if (range.start == rules->entry)
+		canvas_paint(canvas, range, (struct rule){ RULE_ROOT });
+	else
+		paint_cfi_rules(canvas, rules->machine, cfi, range);
+}
+
+/* Paints the function or the gap at an address in `code`, and returns where that ends. */
+static u64 paint_piece(struct file_rules *rules, struct canvas *canvas, struct range code,
+		       u64 address)
+{
+	struct range gap, piece;
+
+	if (frame_index_find(&rules->eh_frames, address, &piece)) {
+		paint_described(rules, canvas, rules->eh_cfi, piece);
+		return piece.end;
+	}
+	gap = range_overlap(piece, code);
+	if (is_padding(rules, range_overlap(gap, canvas->view)))
+		return gap.end;
+	if (!rules->debug_frames.binary)
+		frame_index_init(&rules->debug_frames, rules->binary, DEBUG_FRAME);
+	if (frame_index_find(&rules->debug_frames, address, &piece)) {
+		rules->dwarf =
+			rules->dwarf ?: dwarf_begin_elf(rules->binary->elf, DWARF_C_READ, NULL);
+		paint_described(rules, canvas, dwarf_getcfi(rules->dwarf),
+				range_overlap(gap, piece));
+		return MIN(gap.end, piece.end);
+	}
+	gap = range_overlap(gap, piece);
+	if (!is_padding(rules, range_overlap(gap, canvas->view)))
+		paint_gap(rules, canvas, gap);
+	return gap.end;
+}
+
+static void paint_code(struct file_rules *rules, struct canvas *canvas, struct range code)
+{
+	struct range left = range_overlap(code, canvas->view);
+
+	while (left.start < left.end)
+		left.start = paint_piece(rules, canvas, code, left.start);
+}
+
+static void paint_view(struct file_rules *rules, struct canvas *canvas)
+{
+	struct range go = rules->go.text;
+
+	array_for_each(code, &rules->code) {
+		paint_code(rules, canvas, range_overlap(*code, (struct range){ 0, go.start }));
+		paint_code(rules, canvas,
+			   range_overlap(*code, (struct range){ go.end, UINT64_MAX }));
+	}
+	paint_go_rules(canvas, rules->machine, rules->binary, &rules->go, rules->decoder);
+	paint_plt_rules(canvas, rules->machine, &rules->plt);
+	paint_idiom_rules(canvas, rules->machine, rules->binary);
+}
+
+void file_rules_paint(struct file_rules *rules, u32 block, struct canvas *canvas)
+{
+	struct range wanted = { (u64)block * RULE_BLOCK_SIZE, ((u64)block + 1) * RULE_BLOCK_SIZE };
+
+	array_for_each(segment, &rules->binary->segments) {
+		struct range offsets = range_overlap(
+			wanted,
+			(struct range){ segment->p_offset, segment->p_offset + segment->p_filesz });
+		u64 address = offsets.start - segment->p_offset + segment->p_vaddr;
+
+		if (!rules->machine || segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    !range_size(offsets))
+			continue;
+		canvas->view = (struct range){ address, address + range_size(offsets) };
+		canvas->view_offset = offsets.start - wanted.start;
+		paint_view(rules, canvas);
+	}
+}

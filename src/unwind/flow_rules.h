@@ -1,0 +1,24 @@
+/*
+ * Rules for code that has none, found by following its control flow and keeping track of the stack.
+ * Where anything is in doubt it paints nothing.
+ */
+#pragma once
+
+#include "binary/plt.h"
+#include "binary/symbol_table.h"
+#include "unwind/canvas.h"
+#include "unwind/instructions.h"
+
+/* What is known of the file. The tables may be empty. */
+struct flow_hints {
+	const struct machine *machine;
+	const struct binary *binary;
+	const struct symbol_table *symbols;
+	const struct plt *plt;
+	u64 entry; /* where the kernel starts the program, or 0 */
+};
+
+/* `gap` is the whole stretch of code without rules, of which only the part near the view is read.
+ */
+void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints,
+		      struct decoder *decoder, struct range gap);
