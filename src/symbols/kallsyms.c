@@ -1,5 +1,6 @@
 #include "symbols/kallsyms.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/array.h"
@@ -25,23 +26,33 @@ struct kallsyms {
 	bool hidden;
 };
 
+struct word {
+	char *text;
+	size_t length;
+};
+
 static bool starts_with(const char *text, const char *prefix)
 {
-	return !strncmp(text, prefix, strlen(prefix));
+	return *text == *prefix && !strncmp(text, prefix, strlen(prefix));
+}
+
+static bool ends_with(struct word word, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return word.length >= length && !memcmp(word.text + word.length - length, suffix, length);
 }
 
 /* The linker script's labels for the edges of sections. */
-static bool is_section_edge(const char *name)
+static bool is_section_edge(struct word name)
 {
 	static const char *const edges[] = { "_text",	   "_stext",	 "_etext",
 					     "_sinittext", "_einittext", "__pi__text" };
 
-	if (name[0] != '_')
-		return false;
-	for (size_t i = 0; i < COUNT_OF(edges); i++)
-		if (!strcmp(name, edges[i]))
+	for (size_t i = 0; ends_with(name, "text") && i < COUNT_OF(edges); i++)
+		if (!strcmp(name.text, edges[i]))
 			return true;
-	return strstr(name, "text_start") || strstr(name, "text_end");
+	return name.text[0] == '_' && (ends_with(name, "_text_start") || ends_with(name, "_text_end"));
 }
 
 /* Lower is better, among names for one address. */
@@ -53,60 +64,79 @@ static size_t alias_cost(const struct span *span)
 	       16 * (span->type != 'T') + strspn(span->name, "_");
 }
 
-static const char *function_name(char *name, char type)
+static const char *function_name(struct word word, char type)
 {
-	if (((type | 0x20) != 't' && (type | 0x20) != 'w') || is_section_edge(name))
+	char *name = word.text;
+
+	if (((type | 0x20) != 't' && (type | 0x20) != 'w') || is_section_edge(word))
 		return NULL;
 	/* The padding before a function is part of it, as are its .cold and .isra.0 pieces. */
-	if (name[0] == '_' && (starts_with(name, "__pfx_") || starts_with(name, "__cfi_")))
+	if (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
 		name += strlen("__pfx_");
 	*strchrnul(name, '.') = '\0';
 	return *name ? name : NULL;
 }
 
-static char *take_word(char **line)
+/* Up to a space or control character, eight bytes at a time, since start-up waits for this. */
+static size_t word_length(const char *text)
 {
-	char *word = *line;
+	const u64 ones = UINT64_MAX / 0xff;
 
-	while (*word && (u8)*word <= ' ')
-		word++;
-	for (*line = word; (u8)(**line) > ' ';)
-		++*line;
-	if (**line)
-		*(*line)++ = '\0';
+	for (size_t length = 0;; length += sizeof(u64)) {
+		u64 bytes;
+
+		memcpy(&bytes, text + length, sizeof(bytes));
+
+		u64 blanks = (bytes - ones * (' ' + 1)) & ~bytes & ones * 0x80;
+
+		if (blanks)
+			return length + __builtin_ctzll(blanks) / 8;
+	}
+}
+
+static struct word take_word(char **line)
+{
+	struct word word = { *line };
+
+	while (*word.text && (u8)*word.text <= ' ')
+		word.text++;
+	word.length = word_length(word.text);
+	*line = word.text + word.length + !!word.text[word.length];
 	return word;
 }
 
-static bool parse_address(const char *word, u64 *out)
+static bool parse_address(struct word word, u64 *out)
 {
-	size_t length = 0;
+	u64 address = 0;
+	bool is_hex = word.length && word.length <= 16;
 
-	for (*out = 0; word[length]; length++) {
-		unsigned digit = word[length] - '0', letter = (word[length] | 0x20) - 'a';
+	for (size_t i = 0; i < word.length; i++) {
+		u8 digit = word.text[i];
 
-		if (digit > 9 && letter > 5)
-			return false;
-		*out = *out << 4 | (digit > 9 ? letter + 10 : digit);
+		is_hex &= isxdigit(digit) != 0;
+		address = address << 4 | ((digit & 0xf) + 9 * (digit >> 6));
 	}
-	return length && length <= 16;
+	*out = address;
+	return is_hex;
 }
 
 /* "ADDRESS TYPE NAME [MODULE]". Tells whether the line had that form. */
 static bool parse_line(struct kallsyms *kallsyms, char *line)
 {
-	char *address = take_word(&line), *type = take_word(&line);
-	char *name = take_word(&line), *module = take_word(&line);
-	struct span span = { .type = *type };
+	struct word address = take_word(&line), type = take_word(&line);
+	struct word name = take_word(&line), module = take_word(&line);
+	struct span span = { .type = *type.text };
 
-	if (!*name || type[1] || !parse_address(address, &span.start))
+	if (!name.length || type.length != 1 || !parse_address(address, &span.start))
 		return false;
 	/* arm64's mapping symbols and local labels lie inside functions. */
-	if (!span.start || *name == '$' || *name == '.')
+	if (!span.start || *name.text == '$' || *name.text == '.')
 		return true;
+	name.text[name.length] = '\0';
 	span.name = function_name(name, span.type);
-	if (*module == '[') {
-		*strchrnul(module, ']') = '\0';
-		span.module = module + 1;
+	if (*module.text == '[') {
+		*strchrnul(module.text, ']') = '\0';
+		span.module = module.text + 1;
 	}
 	*array_extend(span.module ? &kallsyms->modules : &kallsyms->kernel, 1) = span;
 	return true;
@@ -177,11 +207,16 @@ static int parse_text(byte_array *text, struct kallsyms **out)
 	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
 	bool understood = false;
 
-	array_push(text, '\0');
+	memset(array_extend(text, sizeof(u64)), 0, sizeof(u64)); /* for word_length */
 	kallsyms->text = (char *)text->items;
 	*text = (byte_array){ 0 };
-	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf"); rest;)
-		understood |= parse_line(kallsyms, strsep(&rest, "\n"));
+	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf"); *rest;) {
+		char *line = rest, *end = strchrnul(line, '\n');
+
+		rest = end + !!*end;
+		*end = '\0';
+		understood |= parse_line(kallsyms, line);
+	}
 	if (!understood) {
 		kallsyms_destroy(kallsyms);
 		return -EINVAL;
