@@ -12,6 +12,7 @@
 
 #define THREADS 4
 #define MAX_WAITING 256
+#define SLOW_FAILURE (5 * SECOND)
 #define PAUSE_AFTER_FAILURE (60 * SECOND)
 
 struct download {
@@ -94,9 +95,10 @@ static int fetch(struct client *client, download_id id)
 {
 	struct downloads *downloads = client->downloads;
 	const u8 *build_id = intern_get(&downloads->build_ids, id).bytes;
+	u64 start = clock_now();
 	char *path = NULL;
 
-	if (clock_now() < downloads->paused_until)
+	if (start < downloads->paused_until)
 		return downloads->last_error;
 	pthread_mutex_unlock(&downloads->lock);
 
@@ -105,7 +107,7 @@ static int fetch(struct client *client, download_id id)
 
 	pthread_mutex_lock(&downloads->lock);
 	client->current->path = path;
-	if (fd < 0 && fd != -ENOENT && fd != -EFBIG) {
+	if (fd < 0 && fd != -ENOENT && clock_now() - start > SLOW_FAILURE) {
 		downloads->paused_until = clock_now() + PAUSE_AFTER_FAILURE;
 		downloads->last_error = -fd;
 	}

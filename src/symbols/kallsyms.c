@@ -52,7 +52,8 @@ static bool is_section_edge(struct word name)
 	for (size_t i = 0; ends_with(name, "text") && i < COUNT_OF(edges); i++)
 		if (!strcmp(name.text, edges[i]))
 			return true;
-	return name.text[0] == '_' && (ends_with(name, "_text_start") || ends_with(name, "_text_end"));
+	return name.text[0] == '_' &&
+	       (ends_with(name, "_text_start") || ends_with(name, "_text_end"));
 }
 
 /* Lower is better, among names for one address. */
@@ -210,7 +211,8 @@ static int parse_text(byte_array *text, struct kallsyms **out)
 	memset(array_extend(text, sizeof(u64)), 0, sizeof(u64)); /* for word_length */
 	kallsyms->text = (char *)text->items;
 	*text = (byte_array){ 0 };
-	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf"); *rest;) {
+	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf");
+	     *rest;) {
 		char *line = rest, *end = strchrnul(line, '\n');
 
 		rest = end + !!*end;

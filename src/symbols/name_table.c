@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "binary/frame_index.h"
+#include "binary/go_table.h"
+#include "binary/plt.h"
 #include "binary/symbol_table.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
@@ -12,11 +14,21 @@ struct name_table {
 	struct found_file file, debug_file;
 	struct symbol_table symbols;
 	struct frame_index eh_frame, debug_frame; /* made when a frame first has no symbol */
+	struct go_table go;
+	struct plt plt; /* made when a frame is first in it */
+	const struct found_file *unread_dwarf;
 	struct debug_info *debug_info;
 	bool is_hollow; /* a debug file that stands in for the binary, with no code in it */
-	bool is_vdso;
+	bool is_vdso, has_read_plt;
 	text_buffer function, symbol; /* of the frame at hand */
 };
+
+static void read_dwarf(struct name_table *table, const struct search *search)
+{
+	if (table->unread_dwarf)
+		table->debug_info = debug_info_open(table->unread_dwarf, search);
+	table->unread_dwarf = NULL;
+}
 
 struct name_table *name_table_open(const struct search *search, enum effort effort,
 				   const char *wanted_build_id, bool needs_code)
@@ -37,7 +49,10 @@ struct name_table *name_table_open(const struct search *search, enum effort effo
 		find_debug_file(search, file, debug);
 	symbol_table_init(&table->symbols, file->binary, debug->binary);
 	if (effort == EFFORT_DEBUG_INFO && (has_dwarf(file) || has_dwarf(debug)))
-		table->debug_info = debug_info_open(has_dwarf(file) ? file : debug, search);
+		table->unread_dwarf = has_dwarf(file) ? file : debug;
+	/* Go's own table has all that its DWARF has, which is then needed only for any C code. */
+	if (table->is_hollow || !go_table_init(&table->go, file->binary))
+		read_dwarf(table, search);
 	return table;
 }
 
@@ -46,6 +61,7 @@ void name_table_close(struct name_table *table)
 	if (!table)
 		return;
 	debug_info_close(table->debug_info);
+	plt_deinit(&table->plt);
 	frame_index_deinit(&table->eh_frame);
 	frame_index_deinit(&table->debug_frame);
 	symbol_table_deinit(&table->symbols);
@@ -107,25 +123,86 @@ static bool described_range(struct name_table *table, u64 address, struct range 
 	return frame_index_find(&table->debug_frame, address, out);
 }
 
-static void name_by_symbol(struct name_table *table, const struct symbol *symbol,
-			   struct place *place)
+static void set_name(struct name_table *table, const char *prefix, const char *symbol,
+		     const char *suffix, struct place *place)
 {
 	table->symbol.count = 0;
-	/* The vDSO's plain aliases would pass for the C library's functions that call them. */
-	if (table->is_vdso && !symbol->is_local && *symbol->name != '_')
-		text_add(&table->symbol, "__vdso_");
-	text_add(&table->symbol, symbol->name);
+	text_format(&table->symbol, "%s%s%s", prefix, symbol, suffix);
 	demangle(table->symbol.items, &table->function);
 	place->symbol = table->symbol.items;
 	place->function = table->function.items;
 }
 
+static void name_by_symbol(struct name_table *table, const struct symbol *symbol,
+			   struct place *place)
+{
+	/* The vDSO's plain aliases would pass for the C library's functions that call them. */
+	bool is_alias = table->is_vdso && !symbol->is_local && *symbol->name != '_';
+
+	set_name(table, is_alias ? "__vdso_" : "", symbol->name, "", place);
+}
+
+static bool is_in_plt(const struct binary *binary, u64 address)
+{
+	for (struct section section = { 0 }; binary_next_section(binary, &section);)
+		if (range_has(section_range(&section), address) &&
+		    is_plt_section(binary_section_name(binary, &section)))
+			return true;
+	return false;
+}
+
+static const struct plt_stub *stub_at(struct name_table *table, u64 address)
+{
+	if (!table->has_read_plt && !table->is_hollow && is_in_plt(table->file.binary, address)) {
+		plt_init(&table->plt, table->file.binary);
+		plt_find_targets(&table->plt, table->file.binary);
+		table->has_read_plt = true;
+	}
+	return plt_find(&table->plt, address);
+}
+
+/* The symbol table would give the resolver's own name, which has the same address. */
+static const char *ifunc_name(const struct binary *binary, u64 address)
+{
+	const char *best = NULL;
+	GElf_Sym entry;
+
+	for (struct section section = { 0 }; address && binary_next_section(binary, &section);) {
+		if (section.header.sh_type != SHT_SYMTAB && section.header.sh_type != SHT_DYNSYM)
+			continue;
+		for (int i = 1; gelf_getsym(elf_getdata(section.handle, NULL), i, &entry); i++) {
+			if (entry.st_value != address ||
+			    GELF_ST_TYPE(entry.st_info) != STT_GNU_IFUNC)
+				continue;
+
+			const char *name =
+				elf_strptr(binary->elf, section.header.sh_link, entry.st_name);
+
+			if (name && (!best || strspn(name, "_") < strspn(best, "_")))
+				best = name;
+		}
+	}
+	return best;
+}
+
+static u64 name_stub(struct name_table *table, const struct plt_stub *stub, struct place *place)
+{
+	const char *target = stub->name ?: ifunc_name(table->file.binary, stub->ifunc);
+
+	if (target)
+		set_name(table, "", target, "@plt", place);
+	return stub->range.start;
+}
+
 /* Names the outermost place, where anything but DWARF can. Returns where its function starts. */
 static u64 name_function(struct name_table *table, u64 address, struct place *place)
 {
+	const struct plt_stub *stub = stub_at(table, address);
 	const struct symbol *symbol = symbol_table_find(&table->symbols, address);
 	struct range function = { .start = address };
 
+	if (stub)
+		return name_stub(table, stub, place);
 	if (symbol)
 		function = symbol->range;
 	else if (!described_range(table, address, &function))
@@ -137,21 +214,43 @@ static u64 name_function(struct name_table *table, u64 address, struct place *pl
 	return function.start;
 }
 
-static u64 name_code(struct name_table *table, const struct search *search, u64 offset,
-		     place_list *places)
+/* These two return where the function starts. */
+static u64 name_go_code(const struct go_table *go, const struct go_function *function, u64 address,
+			place_list *places)
 {
-	u64 address;
+	struct go_location found[MAX_PLACES];
+	size_t count = go_table_locate(go, function, address, found, COUNT_OF(found));
 
-	if (!address_of(table, offset, &address))
-		return offset;
+	for (size_t i = 0; i < count; i++)
+		array_push(places,
+			   { found[i].function, found[i].function, found[i].file, found[i].line });
+	return function->range.start;
+}
+
+static u64 name_other_code(struct name_table *table, const struct search *search, u64 address,
+			   place_list *places)
+{
+	read_dwarf(table, search);
 	if (table->debug_info)
 		debug_info_find(table->debug_info, search, address, places);
 	if (!places->count)
 		array_push(places, { 0 });
+	return name_function(table, address, &places->items[places->count - 1]);
+}
 
-	u64 distance = address - name_function(table, address, &places->items[places->count - 1]);
+static u64 name_code(struct name_table *table, const struct search *search, u64 offset,
+		     place_list *places)
+{
+	struct go_function function;
+	u64 address, start;
 
-	return distance <= offset ? offset - distance : offset;
+	if (!address_of(table, offset, &address))
+		return offset;
+	if (go_table_find(&table->go, address, &function))
+		start = name_go_code(&table->go, &function, address, places);
+	else
+		start = name_other_code(table, search, address, places);
+	return address - start <= offset ? offset - (address - start) : offset;
 }
 
 static u64 name_data(struct name_table *table, u64 address, place_list *places)
@@ -174,9 +273,10 @@ static enum file_names names_of(const struct name_table *table)
 {
 	if (!table->file.binary)
 		return FILE_NAMES_UNREADABLE;
-	if (table->debug_info)
+	if (table->debug_info || table->unread_dwarf)
 		return FILE_NAMES_DEBUG_INFO;
-	return table->symbols.has_symtab ? FILE_NAMES_SYMBOLS : FILE_NAMES_STRIPPED;
+	return table->symbols.has_symtab || table->go.function_count ? FILE_NAMES_SYMBOLS :
+								       FILE_NAMES_STRIPPED;
 }
 
 void name_table_answer(struct name_table *table, const struct search *search,

@@ -388,6 +388,10 @@ static void enter_job(struct profile *profile, const struct job *job)
 			"%s or its debug file is damaged or took too long to read, so it has %s.",
 			path_of(profile, file),
 			job->answer.count ? "no source lines or inlined frames" : "no names");
+	else if (!job->answer.count)
+		profile_warn(
+			profile,
+			"A worker process could not be started, so some frames have no names.");
 	if (job->answer.count) {
 		answer_read(cursor_over(job->answer.items, job->answer.count), &job->frames,
 			    profile);

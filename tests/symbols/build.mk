@@ -29,3 +29,12 @@ $(eval $(call named,rust,iterators.rs,/usr/bin/rustc -O -g))
 $(eval $(call named,rust-v0,iterators.rs,/usr/bin/rustc -O -g -C symbol-mangling-version=v0))
 $(eval $(call named,gopher,gopher.go,GOCACHE=$(abspath $(BUILD))/go-cache /usr/bin/go build))
 $(eval $(call named,vdso,vdso.S,gcc -shared -nostdlib))
+
+fixtures: $(BUILD)/seeds/kallsyms/kallsyms.txt $(BUILD)/seeds/name_answer/one-place
+
+$(BUILD)/seeds/kallsyms/kallsyms.txt: tests/symbols/kallsyms.txt
+	install -D -m 644 $< $@
+
+$(BUILD)/seeds/name_answer/one-place:
+	@mkdir -p $(@D)
+	printf '\5\3\0\0\0ab12\0\0\1\0\0\0\0\0\0\1\0\0\0\0\0\0\0main\0\0\0\0\0\1\0\0\0a.c\0\7\0\0\0' > $@

@@ -204,3 +204,27 @@ Test(debug_info, inlined_rust_functions_have_qualified_names)
 		      (const char *[]){ ";iterators::shop::checkout;",
 					";<iterators::shop::Till>::ring_up;", NULL });
 }
+
+Test(debug_info, a_function_that_the_linker_dropped_lends_nothing_to_another)
+{
+	shell_ok(
+		"(echo 'volatile int sink; void dropped(void) {'; yes 'sink++;' | head -n 1500; echo '}';"
+		" echo 'int main(void) { return sink * 3; }') > dead.c && "
+		"gcc -g -pie -fPIE -ffunction-sections -Wl,--gc-sections -o dead dead.c");
+
+	struct naming naming = naming_start((struct namer_options){ 0 });
+	file_id file = naming_open(&naming, "dead");
+	u64 offset = offset_of_address("dead", symbol_address("dead", "main"));
+
+	for (u64 i = 0; i < 16; i++) {
+		frame_id frame = naming_request(&naming, file, offset + i);
+
+		namer_finish(naming.namer, -1);
+
+		u32 line = profile_frame_name(naming.profile, frame)->places[0].line;
+
+		cr_expect_str_eq(frame_functions(naming.profile, frame), "main");
+		cr_expect(!line || line == 1503, "line %u", line);
+	}
+	naming_end(&naming);
+}

@@ -267,3 +267,38 @@ Test(namer, damaged_dwarf_leaves_the_symbols)
 		}
 	}
 }
+
+static u64 address_of_stub(const char *program, const char *pattern)
+{
+	return strtoull(shell_ok("objdump -d -j .plt %s | grep -m1 '<%s@plt>:'", program, pattern),
+			NULL, 16);
+}
+
+Test(namer, a_stub_is_named_for_where_it_leads)
+{
+	u64 stub = offset_of_address(PROGRAM, address_of_stub(PROGRAM, "clock"));
+
+	shell_ok("strip -o stripped %s", PROGRAM);
+	cr_expect_str_eq(naming_ask(&naming, naming_open(&naming, "stripped"), stub + 2),
+			 "clock@plt");
+}
+
+Test(namer, a_stub_for_a_librarys_own_ifunc_has_the_public_name)
+{
+	const char *libc = ((struct link_map *)dlopen("libc.so.6", RTLD_LAZY))->l_name;
+	auto_free char *target = xasprintf(".ABS.+%#lx", symbol_address(libc, "strlen"));
+	u64 stub = offset_of_address(libc, address_of_stub(libc, target));
+
+	cr_expect_str_eq(naming_ask(&naming, naming_open(&naming, libc), stub), "strlen@plt");
+}
+
+Test(namer, stripped_go_keeps_its_names_whole)
+{
+	shell_ok("strip -o stripped %s", PROGRAMS "/gopher");
+
+	file_id file = naming_open(&naming, "stripped");
+
+	cr_expect_str_eq(naming_ask(&naming, file, offset_of(PROGRAMS "/gopher", "main.part")),
+			 "main.part");
+	cr_expect_eq(profile_file_details(naming.profile, file).names, FILE_NAMES_SYMBOLS);
+}
