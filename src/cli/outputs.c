@@ -330,6 +330,7 @@ int outputs_finish(struct outputs *outputs, struct error *error)
 	};
 	int failure = 0;
 
+	report.labeler->names_are_final = true;
 	array_for_each(output, &outputs->list) {
 		output->failure = finish_output(output, &report);
 		/* The caller reports the first failure. */

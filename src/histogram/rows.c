@@ -52,11 +52,18 @@ struct known_label {
 	u32 context_plus_one, row; /* where it was last met */
 };
 
+/* The part of a row that every frame touches, kept apart so that it stays in the cache. */
+struct passage {
+	const struct entry *last;
+	u64 total, running_total;
+};
+
 struct collapse {
 	struct labeler *labeler;
 	const struct sort_keys *keys;
 	struct intern contexts, places, row_keys, calls;
-	struct column known_labels, last_entry_of_row, call_weights;
+	struct column known_labels, call_weights;
+	ARRAY(struct passage) passages;
 	row_list rows;
 };
 
@@ -149,6 +156,7 @@ static u32 find_row(struct collapse *collapse, u32 context, u32 place)
 		row.cells[key] = labeler_add_text(collapse->labeler, number);
 	}
 	array_push(&collapse->rows, row);
+	array_push(&collapse->passages, (struct passage){ 0 });
 	return index;
 }
 
@@ -168,15 +176,14 @@ static u32 row_of_label(struct collapse *collapse, u32 context, label_id label)
 
 static void add_total(struct collapse *collapse, u32 index, const struct entry *entry)
 {
-	const void **last = column_at(&collapse->last_entry_of_row, index, const void *);
-	struct row *row = &collapse->rows.items[index];
+	struct passage *passage = &collapse->passages.items[index];
 
-	if (*last == entry)
+	if (passage->last == entry)
 		return;
-	*last = entry;
-	row->total += entry->tally.weight;
+	passage->last = entry;
+	passage->total += entry->tally.weight;
 	if (entry->key.state == STATE_RUNNING)
-		row->running_total += entry->tally.weight;
+		passage->running_total += entry->tally.weight;
 }
 
 static void add_self(struct collapse *collapse, u32 index, const struct entry *entry,
@@ -232,6 +239,7 @@ row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 	auto_array label_list stack = { 0 };
 
 	array_reserve(&collapse.rows, 1);
+	array_reserve(&collapse.passages, 1);
 	array_for_each(entry, entries) {
 		u32 context = find_context(&collapse, &entry->key), row = 0;
 
@@ -244,6 +252,10 @@ row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 			add_total(&collapse, row = find_row(&collapse, context, nowhere), entry);
 		add_self(&collapse, row, entry, caller_of_leaf(labeler, &stack));
 	}
+	for (size_t i = 0; i < collapse.rows.count; i++) {
+		collapse.rows.items[i].total = collapse.passages.items[i].total;
+		collapse.rows.items[i].running_total = collapse.passages.items[i].running_total;
+	}
 	qsort_r(collapse.rows.items, collapse.rows.count, sizeof(struct row), heaviest_first,
 		labeler);
 
@@ -252,7 +264,7 @@ row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 	intern_free(&collapse.row_keys);
 	intern_free(&collapse.calls);
 	column_free(&collapse.known_labels);
-	column_free(&collapse.last_entry_of_row);
+	array_free(&collapse.passages);
 	column_free(&collapse.call_weights);
 	return collapse.rows;
 }

@@ -61,7 +61,9 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
+	/* Most entries tie, and stacks lie in memory in the order of their ids. */
 	return COMPARE(b->tally.weight, a->tally.weight) ?:
+		       COMPARE(a->key.user, b->key.user) ?:
 							   memcmp(&a->key, &b->key, sizeof(a->key));
 }
 

@@ -148,9 +148,13 @@ static struct label_range add_labels(struct labeler *labeler, frame_id id,
 	return (struct label_range){ first, labeler->labels.count - first };
 }
 
-struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
+static inline struct label_range labels_of(struct labeler *labeler, frame_id frame)
 {
 	struct labelled_frame *known = column_at(&labeler->frames, frame, struct labelled_frame);
+
+	if (known->labels.count && labeler->names_are_final)
+		return known->labels;
+
 	const struct frame_name *name = profile_frame_name(labeler->profile, frame);
 
 	if (!known->labels.count || known->name != name)
@@ -158,19 +162,31 @@ struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
 	return known->labels;
 }
 
-static void append_frames(struct labeler *labeler, struct stack stack, label_list *out)
+struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
+{
+	return labels_of(labeler, frame);
+}
+
+static void append_frames(struct labeler *labeler, struct stack stack, bool join_unnamed,
+			  label_list *out)
 {
 	text_id previous = 0;
 
 	for (size_t i = stack.depth; i--;) {
-		struct label_range range = labeler_frame(labeler, stack.frames[i]);
-		const struct label *label = labeler_label(labeler, range.first);
+		struct label_range range = labels_of(labeler, stack.frames[i]);
 
-		if (label->kind == FRAME_KERNEL && !label->named && label->name == previous)
-			continue;
-		previous = label->name;
+		if (join_unnamed) {
+			const struct label *label = labeler_label(labeler, range.first);
+
+			if (!label->named && label->name == previous)
+				continue;
+			previous = label->name;
+		}
+
+		label_id *ids = array_extend(out, range.count);
+
 		for (u32 n = 0; n < range.count; n++)
-			array_push(out, range.first + n);
+			ids[n] = range.first + n;
 	}
 }
 
@@ -190,6 +206,6 @@ void labeler_stack(struct labeler *labeler, stack_id user, stack_id kernel, labe
 
 	if (outer_cut || inner_cut)
 		array_push(out, labeler_frame(labeler, FRAME_TRUNCATED).first);
-	append_frames(labeler, outer, out);
-	append_frames(labeler, inner, out);
+	append_frames(labeler, outer, false, out);
+	append_frames(labeler, inner, true, out);
 }

@@ -44,6 +44,7 @@ struct label_range {
 struct labeler {
 	const struct profile *profile;
 	struct label_options options;
+	bool names_are_final; /* may be set once the stream has ended, for speed */
 	struct intern texts, functions;
 	ARRAY(struct label) labels;
 	struct column frames, strings;

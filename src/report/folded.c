@@ -58,10 +58,38 @@ static void join_final_number(text_buffer *line)
 		at[-1] = '_';
 }
 
+/* Neighbours in the order share most of their frames, so only the rest of a line is rebuilt. */
+struct line {
+	text_buffer text;
+	const u32 *steps;
+	ARRAY(size_t) ends; /* of each step's text */
+};
+
+static void move_to(struct line *line, const u32 *steps, size_t depth, const token *tokens,
+		    const struct labeler *labeler)
+{
+	size_t kept = 0;
+
+	while (kept + 1 < MIN(depth, line->ends.count) && steps[kept] == line->steps[kept])
+		kept++;
+	line->steps = steps;
+	line->ends.count = kept;
+	line->text.count = kept ? line->ends.items[kept - 1] : 0;
+	do {
+		struct intern_value text = intern_get(&labeler->texts, tokens[steps[kept]] / 2);
+
+		text_add_bytes(&line->text, text.bytes, text.size);
+		if (kept + 1 < depth)
+			text_add_bytes(&line->text, ";", 1);
+		array_push(&line->ends, line->text.count);
+	} while (++kept < depth);
+	join_final_number(&line->text);
+}
+
 void write_folded(FILE *out, const struct report *report)
 {
 	cleanup(path_set_free) struct path_set set = { 0 };
-	auto_array text_buffer line = { 0 };
+	struct line line = { 0 };
 
 	report_add_stacks(report, &report->snapshot->entries, true, &set);
 
@@ -73,18 +101,10 @@ void write_folded(FILE *out, const struct report *report)
 
 		if (!microseconds || ferror(out))
 			continue;
-		line.count = 0;
-		text_add(&line, "");
-		for (size_t i = 0; i < path->depth; i++) {
-			token next = tokens[set.steps.items[path->start + i]];
-			struct intern_value text = intern_get(&report->labeler->texts, next / 2);
-
-			text_add_bytes(&line, text.bytes, text.size + next % 2);
-			if (next % 2)
-				line.items[line.count - 1] = ';';
-		}
-		join_final_number(&line);
-		fwrite(line.items, 1, line.count, out);
+		move_to(&line, set.steps.items + path->start, path->depth, tokens, report->labeler);
+		fwrite(line.text.items, 1, line.text.count, out);
 		fprintf(out, " %" PRIu64 "\n", microseconds);
 	}
+	array_free(&line.text);
+	array_free(&line.ends);
 }

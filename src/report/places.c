@@ -4,14 +4,13 @@
 
 /* Enough to get out of a program's own wrappers for waiting. Inlined frames come free. */
 #define TELLING_FRAMES 3
-#define MOST_FRAMES 12
 
 struct place_key {
 	u32 group;
 	u32 state_and_reason;
 	text_id lock;
 	text_id thread; /* idle threads have nothing else in common */
-	text_id frames[MOST_FRAMES];
+	text_id frames[LONGEST_CHAIN];
 };
 
 /* Where a running thread is in a library says less than which of its own functions it is in. */
@@ -41,7 +40,7 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 	size_t first = first_frame(sites, entry);
 	size_t wanted = entry->state == STATE_RUNNING ? 1 : TELLING_FRAMES;
 
-	for (size_t i = first; wanted && i < MIN(sites->chain.count, MOST_FRAMES); i++) {
+	for (size_t i = first; wanted && i < sites->chain.count; i++) {
 		const struct label *label = sites_link(sites, i);
 
 		key.frames[i - first] = label->name;
@@ -158,8 +157,8 @@ struct place_details place_examine(const struct report *report, struct sites *si
 	struct ballot lines = { 0 }, owners = { 0 }, wakers = { 0 };
 	cleanup(intern_free) struct intern threads = { 0 };
 	struct place_details details = { 0 };
-	u64 parting_at[MOST_FRAMES + 1] = { 0 };
-	text_id model[MOST_FRAMES] = { 0 };
+	u64 parting_at[LONGEST_CHAIN + 1] = { 0 };
+	text_id model[LONGEST_CHAIN] = { 0 };
 	u32 at = place->first;
 
 	do {
@@ -175,8 +174,8 @@ struct place_details place_examine(const struct report *report, struct sites *si
 		if (sites->chain.count)
 			cast(&lines, sites_link(sites, sites->has_call)->source,
 			     sites_link(sites, sites->has_call)->line, entry);
-		for (size_t i = first_frame(sites, &entry->key);
-		     i < sites->chain.count && shared < MOST_FRAMES; i++, shared++) {
+		for (size_t i = first_frame(sites, &entry->key); i < sites->chain.count;
+		     i++, shared++) {
 			if (at == place->first)
 				model[shared] = sites_link(sites, i)->name;
 			if (model[shared] != sites_link(sites, i)->name)
@@ -185,7 +184,7 @@ struct place_details place_examine(const struct report *report, struct sites *si
 		parting_at[shared] += entry->tally.weight;
 	} while ((at = places->next_entry[at]));
 
-	for (u64 parted = 0; details.shared_frames < MOST_FRAMES; details.shared_frames++) {
+	for (u64 parted = 0; details.shared_frames < LONGEST_CHAIN; details.shared_frames++) {
 		parted += parting_at[details.shared_frames];
 		if (parted > place->tally.weight / 10)
 			break;

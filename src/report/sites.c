@@ -7,8 +7,9 @@
 
 enum verdict {
 	UNKNOWN,
-	OWN,
 	LIBRARY,
+	OWN,
+	OWN_GENERATED, /* compiled as it ran, or interpreted */
 };
 
 static const char *const system_files[] = {
@@ -23,10 +24,10 @@ static const char *const system_functions[] = {
 	/* Rust */
 	"<std::", "core::", "<core::", "alloc::", "<alloc::", "parking_lot", "lock_api::",
 	/* Go */
-	"runtime.", "runtime/", "internal/", "syscall.", "sync.", "os.", "net.",
-	/* Java */
-	"java.", "jdk.", "sun.", NULL
+	"runtime.", "runtime/", "internal/", "syscall.", "sync.", "os.", "net.", NULL
 };
+
+static const char *const java_packages[] = { "java.", "jdk.", "sun.", NULL };
 
 static const char *const scheduler_functions[] = {
 	"__schedule", "schedule", "io_schedule", "preempt_schedule", "finish_task_switch", NULL,
@@ -45,25 +46,31 @@ static const struct label *label_at(const struct sites *sites, size_t index)
 	return labeler_label(sites->labeler, sites->stack.items[index]);
 }
 
-static bool judge_library(const struct labeler *labeler, const struct label *label)
+static enum verdict judge(const struct labeler *labeler, const struct label *label)
 {
 	const char *name = labeler_text(labeler, label->name);
 
 	if (label->kind == FRAME_KERNEL)
-		return starts_with_any(name, scheduler_functions);
-	/* Python's __init__ and its like are the program's. */
-	return starts_with_any(labeler_text(labeler, label->dso), system_files) ||
-	       starts_with_any(name, system_functions + (label->kind == FRAME_JIT));
+		return starts_with_any(name, scheduler_functions) ? LIBRARY : OWN;
+	if (label->kind == FRAME_JIT && label->named)
+		return starts_with_any(name, java_packages) ? LIBRARY : OWN_GENERATED;
+	if (starts_with_any(labeler_text(labeler, label->dso), system_files))
+		return LIBRARY;
+	return starts_with_any(name, system_functions) ? LIBRARY : OWN;
+}
+
+static inline enum verdict verdict_at(struct sites *sites, size_t index)
+{
+	u8 *verdict = column_at(&sites->verdicts, sites->stack.items[index], u8);
+
+	if (*verdict == UNKNOWN)
+		*verdict = judge(sites->labeler, label_at(sites, index));
+	return *verdict;
 }
 
 static bool is_library(struct sites *sites, size_t index)
 {
-	const struct label *label = label_at(sites, index);
-	u8 *verdict = column_at(&sites->verdicts, label->function, u8);
-
-	if (*verdict == UNKNOWN)
-		*verdict = judge_library(sites->labeler, label) ? LIBRARY : OWN;
-	return *verdict == LIBRARY;
+	return verdict_at(sites, index) == LIBRARY;
 }
 
 /* In a stripped program, _start has no name, but the C library follows it. */
@@ -78,23 +85,25 @@ static size_t after_start_up(struct sites *sites)
 	return at < count ? at : 0;
 }
 
+/* Where there are frames of a program in another language, the native ones are its runtime's. */
 static void collect_own_frames(struct sites *sites, size_t end)
 {
-	bool interpreted = false;
+	enum verdict wanted = OWN;
 
-	for (size_t i = sites->start; i < end && !interpreted; i++)
-		interpreted = label_at(sites, i)->kind == FRAME_JIT && label_at(sites, i)->named &&
-			      !is_library(sites, i);
+	for (size_t i = sites->start; i < end; i++)
+		if (verdict_at(sites, i) == OWN_GENERATED)
+			wanted = OWN_GENERATED;
 
-	for (size_t i = end; i-- > sites->start;) {
-		const struct label *label = label_at(sites, i);
-		bool first = sites->chain.count == sites->has_call;
-
-		if (is_library(sites, i) || (interpreted && label->kind != FRAME_JIT))
+	for (size_t i = end; i-- > sites->start && sites->chain.count < LONGEST_CHAIN;) {
+		if (verdict_at(sites, i) != wanted)
 			continue;
+
+		const struct label *label = label_at(sites, i);
+
 		/* Beyond the first, frames without names only crowd out those that have them. */
-		if (first || (label->named &&
-			      label->name != sites_link(sites, sites->chain.count - 1)->name))
+		if (sites->chain.count == sites->has_call ||
+		    (label->named &&
+		     label->name != sites_link(sites, sites->chain.count - 1)->name))
 			array_push(&sites->chain, sites->stack.items[i]);
 	}
 }
@@ -120,7 +129,7 @@ void sites_look(struct sites *sites, stack_id user, stack_id kernel)
 		array_push(&sites->chain, sites->stack.items[own_end]);
 	if (has_own)
 		collect_own_frames(sites, own_end);
-	for (size_t i = count; !has_own && i--;)
+	for (size_t i = count; !has_own && i-- && sites->chain.count < LONGEST_CHAIN;)
 		array_push(&sites->chain, sites->stack.items[i]);
 }
 

@@ -7,10 +7,12 @@
 #include "histogram/snapshot.h"
 #include "profile/label.h"
 
+#define LONGEST_CHAIN 10
+
 /* Zeroed but for the labeler, it is ready. */
 struct sites {
 	struct labeler *labeler;
-	struct column verdicts; /* by function */
+	struct column verdicts; /* by label */
 
 	/* The last stack that was looked at: its user frames, or else its kernel's. */
 	label_list stack; /* from the root */
