@@ -37,6 +37,7 @@ struct place {
 enum {
 	RULE_INDEXED = 1 << 0,	/* add 8 * index_register to the CFA, and then */
 	RULE_INDIRECT = 1 << 1, /* replace it by the word that it points to, plus cfa_addend */
+	RULE_PRESUMED = 1 << 2, /* no file vouches for it: the CFA must lie a little up the stack */
 };
 
 /*

@@ -1,6 +1,8 @@
 /* Each command is a main function. Its argv[0] is "bprof COMMAND". */
 #pragma once
 
+#include <signal.h>
+
 #include "base/error.h"
 
 #define EXIT_USAGE 2
@@ -8,3 +10,11 @@
 int oncpu_main(int argc, char **argv);
 int offcpu_main(int argc, char **argv);
 int mixed_main(int argc, char **argv);
+int record_main(int argc, char **argv);
+
+/* A closed pipe or a file size limit is then an error like any other. Call it after any launch. */
+static inline void ignore_write_signals(void)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The scheduler hooks. They run at every context switch, so the usual path through them touches
+ * two threads' state, reads the clock, and stores one event.
+ */
+#pragma once
+
+#include "draw.bpf.h"
+#include "stack.bpf.h"
+#include "targets.bpf.h"
+
+static __always_inline void flush_batch(void *ctx, struct switches_record *batch)
+{
+	__u64 count = batch->count;
+
+	opaque(count);
+	if (!count || count > SWITCH_BATCH)
+		return;
+	batch->header.kind = RECORD_SWITCHES;
+	send(ctx, BUFFER_EVENTS, &batch->header,
+	     __builtin_offsetof(struct switches_record, events) + count * sizeof(batch->events[0]),
+	     count);
+	batch->count = 0;
+}
+
+static __always_inline void add_event(void *ctx, struct switches_record *batch,
+				      const struct thread *thread, __u64 now)
+{
+	struct switch_event *event = &batch->events[batch->count % SWITCH_BATCH];
+
+	event->time = now;
+	event->wait = thread->wait;
+	event->serial = thread->serial;
+	if (++batch->count >= SWITCH_BATCH)
+		flush_batch(ctx, batch);
+}
+
+/* User space runs this on a CPU, by an interrupt that cannot fall inside a switch. */
+SEC("raw_tp")
+int bprof_flush(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu)
+		flush_batch(ctx, &cpu->batch);
+	return 0;
+}
+
+/* Starts the record of the wait that has just ended, and takes its weight from the thread. */
+static __always_inline struct stack_record *begin_wait(struct thread *thread)
+{
+	struct stack_record *record =
+		begin_stack(FOR_WAIT, RECORD_WAIT, thread->resumed_at, thread);
+
+	if (!record)
+		return NULL;
+	record->wait = thread->wait;
+	record->wait.number--;
+	record->weight = thread->weight;
+	record->tail_weight = thread->tail_weight;
+	record->drawn_apart = thread->drawn_apart;
+	record->end = WALK_CUT;
+	thread->weight = thread->tail_weight = 0;
+	return record;
+}
+
+static __always_inline bool is_throttled(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.cfs_rq->throttle_count) &&
+	       task->se.cfs_rq->throttle_count;
+}
+
+static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
+				       enum kernel_state state, __u64 now)
+{
+	/* The resume hook was skipped, as a kprobe is while another program runs. */
+	if (thread->weight | thread->tail_weight) {
+		thread->lost.off_cpu += thread->weight + thread->tail_weight;
+		thread->weight = thread->tail_weight = 0;
+		count_loss(-EBUSY, 1);
+	}
+	thread->wait.left_at = now;
+	thread->wait.cpu = bpf_get_smp_processor_id();
+	thread->wait.state = state;
+	thread->wait.throttled = state == KERNEL_RUNNABLE && is_throttled(task);
+	thread->running = thread->drawn_apart = false;
+	thread->switched_out = true;
+}
+
+static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct thread *thread,
+				      __u64 now)
+{
+	struct wait *wait = &thread->wait;
+
+	if (wait->left_at > now) /* by another CPU's clock */
+		wait->left_at = now;
+	settle_wake_time(wait, now);
+	add_event(ctx, &cpu->batch, thread, now);
+	thread->running = true;
+	wait->number++;
+	if (settings.wakers && thread->drawn_apart)
+		thread->tail_weight = draw(cpu, thread, now - wait->woken_at, now);
+	else
+		thread->weight = draw(cpu, thread, now - wait->left_at, now);
+	if (!(thread->weight | thread->tail_weight))
+		return;
+	thread->resumed_at = now;
+	cpu->wants_stack = true;
+	if (!settings.has_resume_hook) {
+		struct stack_record *record = begin_wait(thread);
+
+		if (record && !send(ctx, BUFFER_EVENTS, &record->header, sizeof(*record), 1))
+			thread->lost.off_cpu += record->weight + record->tail_weight;
+	}
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_struct *next,
+	     unsigned int prev_state)
+{
+	struct thread *leaving = thread_of(prev), *entering = thread_of(next);
+	struct cpu_state *cpu = leaving || entering ? this_cpu() : NULL;
+
+	if (!cpu)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (leaving) {
+		switch_out(leaving, prev, preempt ? KERNEL_RUNNABLE : state_from_bits(prev_state),
+			   now);
+		if (leaving->wait.state == KERNEL_DEAD)
+			add_event(ctx, &cpu->batch, leaving, now);
+	}
+	if (entering)
+		switch_in(ctx, cpu, entering, now);
+	return 0;
+}
+
+/* The thread is current again, and its stack is still the one that it waited with. */
+static __always_inline int resume(void *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !cpu->wants_stack)
+		return 0;
+	cpu->wants_stack = false;
+
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+	struct stack_record *record =
+		thread && thread->weight | thread->tail_weight ? begin_wait(thread) : NULL;
+
+	if (record && !send_stack(ctx, FOR_WAIT, thread->in_exec))
+		thread->lost.off_cpu += record->weight + record->tail_weight;
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int bprof_resume(void *ctx)
+{
+	return resume(ctx);
+}
+
+/* For kernels without sched_exit_tp. */
+SEC("kprobe")
+int bprof_resume_kprobe(void *ctx)
+{
+	return resume(ctx);
+}
+
+static __always_inline void send_waker(void *ctx, const struct thread *woken, __u64 now)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *waker = thread_of(task);
+	struct stack_record *record = begin_stack(FOR_WAKER, RECORD_WAKER, now, waker);
+	struct thread_record bystander = { .news = THREAD_BYSTANDER };
+
+	if (!record)
+		return;
+	record->woken_serial = woken->serial;
+	record->wait.number = woken->wait.number;
+	record->weight = woken->weight;
+	if (!waker && describe_task(address_of(task), &bystander)) {
+		bystander.header.time = now;
+		record->serial = bystander.serial = BYSTANDER_SERIAL | bystander.tid;
+		record->image = bystander.image;
+		send(ctx, BUFFER_SIDEBAND, &bystander.header, sizeof(bystander), 0);
+	}
+	/* Without a serial it is the idle task, or outside bprof's pid namespace. */
+	send_stack(ctx, FOR_WAKER,
+		   !record->serial || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve));
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(bprof_wake, struct task_struct *task)
+{
+	struct thread *thread = thread_of(task);
+
+	if (!thread)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	thread->wait.woken_at = now;
+	if (!settings.wakers || thread->running || thread->drawn_apart ||
+	    thread->wait.state == KERNEL_RUNNABLE || now <= thread->wait.left_at)
+		return 0;
+
+	struct cpu_state *cpu = this_cpu();
+
+	/* The waker's stack is gone by the resume, so the blocked part is drawn for here. */
+	if (cpu) {
+		thread->drawn_apart = true;
+		thread->weight = draw(cpu, thread, now - thread->wait.left_at, now);
+		if (thread->weight)
+			send_waker(ctx, thread, now);
+	}
+	return 0;
+}

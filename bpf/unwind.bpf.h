@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Walks the current user stack as far as the lessons so far reach.
+ *
+ * All state is in a map value and each frame is a call to a global function: older verifiers
+ * misjudge what a bpf_loop callback changes on the stack, and newer ones multiply its paths.
+ */
+#pragma once
+
+#include "lessons.h"
+#include "state.bpf.h"
+#include "step.h"
+
+/* The sampler interrupts the other programs, so each has room of its own. */
+enum workspace_id {
+	FOR_SAMPLE,
+	FOR_WAIT,
+	FOR_WAKER,
+	WORKSPACE_COUNT,
+};
+
+#define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_USER_DEPTH)
+
+struct workspace {
+	struct registers registers;
+	struct code_range range; /* the last frame's, like the block: the next is often in it */
+	__u64 block_key;
+	struct block block;
+	struct page_record page;
+	__u64 copy_end;
+	bool copy_has_holes;
+	struct stack_record record;
+	__u64 frames[MAX_FRAMES + sizeof(struct registers) / 8];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WORKSPACE_COUNT);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct workspace));
+} workspaces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_ADDRESS_SPACES);
+	__type(key, __u64);
+	__type(value, struct address_space);
+} spaces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_BLOCKS);
+	__type(key, __u64);
+	__type(value, struct block);
+} blocks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct rule_store));
+} rules SEC(".maps");
+
+static __always_inline struct workspace *workspace(__u32 id)
+{
+	return bpf_map_lookup_elem(&workspaces, &id);
+}
+
+static __always_inline bool read_stack(void *memory, __u64 address, __u64 *word)
+{
+	return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
+}
+
+__noinline int learned_range(__u64 image, __u64 version, __u64 address, struct code_range *range)
+{
+	struct address_space *space = bpf_map_lookup_elem(&spaces, &image);
+
+	if (!space || !range)
+		return false;
+
+	__u64 index = 0, left = space->count;
+
+	for (int i = 0; i < 8 && left > 1; i++) {
+		__u64 half = left / 2, probe = index + half;
+
+		opaque(probe);
+		if (probe >= MAX_CODE_RANGES)
+			return false;
+		index += if_at_most(space->ranges[probe].start, address, half);
+		left -= half;
+	}
+	opaque(index);
+	if (index >= MAX_CODE_RANGES)
+		return false;
+	*range = space->ranges[index];
+	/* The kernel reuses a replaced value at once, so look at the version last. */
+	barrier();
+	return address - range->start < range->size && space->version == version;
+}
+
+__noinline int learned_rule(__u32 id, __u64 offset, struct rule *rule)
+{
+	struct workspace *work = workspace(id);
+	struct rule_store *store = bpf_map_lookup_elem(&rules, &(__u32){ 0 });
+
+	if (!work || !store || !rule)
+		return false;
+
+	__u64 key = block_key(work->range.file, offset);
+
+	if (key != work->block_key) {
+		struct block *block = bpf_map_lookup_elem(&blocks, &key);
+
+		if (!block)
+			return false;
+		work->block = *block;
+		work->block_key = key;
+	}
+	return find_rule(store, work->block, offset, rule);
+}
+
+__noinline int apply_rule(struct registers *registers, const struct rule *rule)
+{
+	return registers && rule ? step(registers, rule, NULL) : WALK_CUT;
+}
+
+/* Returns whether the walk stops here. */
+__noinline int walk_frame(__u32 id)
+{
+	struct workspace *work = workspace(id);
+
+	if (!work)
+		return true;
+
+	struct stack_record *record = &work->record;
+	struct code_range *range = &work->range;
+	struct rule rule = frame_pointer_rule;
+	__u64 address = lookup_address(&work->registers);
+	__u64 slot = record->kernel_depth + record->user_depth;
+
+	if (address - range->start >= range->size &&
+	    !learned_range(record->image, record->version, address, range))
+		return true;
+	if (range->file != CODE_WITHOUT_FILE &&
+	    !learned_rule(id, address - range->start + range->offset, &rule))
+		return true;
+	opaque(slot);
+	if (slot >= MAX_FRAMES)
+		return true;
+	work->frames[slot] = frame_address(&work->registers, &rule);
+	record->end = apply_rule(&work->registers, &rule);
+	if (++record->user_depth == MAX_USER_DEPTH && record->end == WALK_UNFINISHED)
+		record->end = WALK_CUT;
+	return record->end != WALK_UNFINISHED;
+}
+
+static long walk_next(__u32 depth, __u32 *id)
+{
+	return walk_frame(*id) ? 1 : 0;
+}
+
+/* Starts from the workspace's registers. */
+static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
+{
+	struct address_space *space = bpf_map_lookup_elem(&spaces, &work->record.image);
+
+	if (!space)
+		return;
+	work->record.version = space->version;
+	work->range.size = 0;
+	work->block_key = 0;
+	bpf_loop(MAX_USER_DEPTH, walk_next, &id, 0);
+}

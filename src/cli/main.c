@@ -1,0 +1,62 @@
+#include <argp.h>
+#include <locale.h>
+
+#include "cli/commands.h"
+#include "cli/recording_commands.h"
+
+/* argp finds this by name. */
+__attribute__((visibility("default"))) const char *argp_program_version = "bprof " BPROF_VERSION;
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "oncpu", oncpu_main, "where threads run" },
+	{ "offcpu", offcpu_main, "where they wait, blocked or runnable" },
+	{ "mixed", mixed_main, "both, in wall-clock time" },
+	{ "record", record_main, "captures as mixed does, and saves it" },
+};
+
+static void show_help(FILE *out)
+{
+	fputs("Usage: bprof COMMAND [OPTION...]\n"
+	      "Shows where a program's time goes: running, waiting for a CPU, and blocked.\n\n",
+	      out);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+	fputs("\nFor example:\n"
+	      "  sudo bprof oncpu -d 10\n"
+	      "  sudo bprof offcpu -p PID\n"
+	      "  sudo bprof mixed --folded -- make\n\n"
+	      "`bprof COMMAND --help` lists a command's options.\n",
+	      out);
+}
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+	argp_err_exit_status = EXIT_USAGE;
+	if (argc < 2) {
+		show_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		show_help(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		puts(argp_program_version);
+		return 0;
+	}
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (strcmp(argv[1], commands[i].name) != 0)
+			continue;
+
+		auto_free char *title = argv[1] = xasprintf("bprof %s", commands[i].name);
+
+		return commands[i].run(argc - 1, argv + 1);
+	}
+	fprintf(stderr, "bprof: '%s' is not a command; `bprof --help` lists them\n", argv[1]);
+	return EXIT_USAGE;
+}

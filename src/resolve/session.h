@@ -1,0 +1,38 @@
+/*
+ * A live profile, from loading BPF to the last name: the source of a profile stream.
+ * One thread makes all the calls, and the sink is called on it.
+ */
+#pragma once
+
+#include "base/worker.h"
+#include "capture/options.h"
+#include "profile/stream.h"
+#include "symbols/namer.h"
+
+struct session_options {
+	struct capture_options capture;
+	struct namer_options names;
+	const char *kallsyms; /* or NULL */
+	u64 duration;	      /* or NEVER */
+	bool live;	      /* report unfinished waits each second, not only at the end */
+};
+
+struct session;
+
+/* Says in the profile's `run` what a session with these options will capture. */
+void session_describe(const struct session_options *options, struct profile *profile);
+
+/* The profile starts as this returns. The options and the nursery must outlive the session. */
+int session_start(const struct session_options *options, struct nursery *nursery,
+		  struct profile *profile, struct session **out, struct error *error);
+
+/*
+ * Feeds the sink until the duration is over, `stop_fd` is readable, or the listed processes have
+ * all gone. After a failure, what was captured is still whole.
+ */
+int session_run(struct session *session, struct sink *sink, int stop_fd, struct error *error);
+
+/* Waits for the last names, unless `interrupt_fd` becomes readable, and ends the stream. */
+int session_finish(struct session *session, int interrupt_fd, struct error *error);
+
+void session_destroy(struct session *session);

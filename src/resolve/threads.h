@@ -1,0 +1,63 @@
+/* The threads being profiled: who they are as names and ids change, and their intervals. */
+#pragma once
+
+#include "order/timeline.h"
+#include "process/tracker.h"
+#include "resolve/emitter.h"
+
+/* A wait whose stack was taken while it went on. */
+struct open_wait {
+	bool taken;
+	u32 number;
+	u64 taken_at;	   /* the stack is good if the wait is seen to outlast this */
+	u64 charged_until; /* or 0 */
+	u64 charged;
+	struct sample sample;
+};
+
+struct thread {
+	struct timeline timeline;
+	thread_id id; /* 0 until needed under the current names */
+	u32 process_renames;
+	struct process *process; /* NULL if its record was lost */
+	bool own, exiting;
+	u8 absences; /* censuses since it was last heard of */
+	u32 serial, tid, inner_tid;
+	char name[NAME_SIZE];
+	struct lost_time lost; /* as far as it has been charged */
+	u64 heard_at;
+	struct open_wait open_wait;
+	u32 woken_wait;
+	struct sample waker; /* only the members on the waker */
+};
+
+struct threads {
+	struct profile *profile;
+	struct tracker *tracker;
+	struct emitter *emitter;
+	struct table by_serial, by_inner_tid;
+	size_t living; /* targets that are not exiting */
+};
+
+void threads_free(struct threads *threads);
+
+/* The thread with this serial; a nameless one, first seen in this wait, if none is known. */
+struct thread *threads_get(struct threads *threads, u32 serial, u64 time, const struct wait *wait);
+struct thread *threads_find_inner(const struct threads *threads, const struct process *process,
+				  u32 inner_tid);
+void threads_remove(struct threads *threads, struct thread *thread);
+
+/* Takes on the record's names and ids, and the reference to its process. */
+void threads_describe(struct threads *threads, struct thread *thread,
+		      const struct thread_record *record);
+/* Drops the threads that censuses no longer find. */
+void threads_end_census(struct threads *threads, u64 began_at);
+/* Whether a census would drop any. */
+bool threads_linger(const struct threads *threads);
+
+thread_id threads_id(struct threads *threads, struct thread *thread);
+
+/* Emits the intervals that follow from a report; see timeline_report. */
+void threads_account(struct threads *threads, struct thread *thread, const struct wait *wait,
+		     u64 time, bool resumed);
+void threads_switch(struct threads *threads, const struct switch_event *event);

@@ -1,0 +1,88 @@
+#include "resolve/user_stacks.h"
+
+/* A file's variables follow its code, and no further than this. */
+#define FARTHEST_GLOBAL (256 * MIB)
+
+static void introduce(struct user_stacks *stacks, struct code_file *file)
+{
+	if (!file->profile_file) {
+		struct profile_file entry = { profile_add_string(stacks->profile, file->path),
+					      file->number };
+
+		file->profile_file = profile_add_file(stacks->profile, entry);
+		if (file->fd < 0)
+			profile_describe_file(
+				stacks->profile, file->profile_file,
+				(struct file_details){ .names = FILE_NAMES_UNREADABLE });
+	}
+	if (file->fd >= 0 && code_file_intact(file)) {
+		struct binary_origin origin = { file->fd, file->path, file->pid, file->uid,
+						file->gid };
+
+		namer_open_file(stacks->namer, file->profile_file, &origin);
+		file->namer_has_it = true;
+	}
+}
+
+static frame_id add_frame(struct user_stacks *stacks, struct code_file *file, u64 offset,
+			  enum frame_kind kind)
+{
+	struct profile *profile = stacks->profile;
+	frame_id unseen = profile->frames.count;
+
+	if (!file)
+		return profile_add_frame(profile, (struct frame){ .kind = FRAME_JIT });
+	if (!file->profile_file)
+		introduce(stacks, file);
+
+	frame_id frame =
+		profile_add_frame(profile, (struct frame){ offset, file->profile_file, kind });
+
+	if (frame != unseen)
+		return frame;
+	if (!file->namer_has_it)
+		introduce(stacks, file);
+	if (file->namer_has_it)
+		namer_request(stacks->namer, frame);
+	else
+		profile_name_frame(profile, frame, offset, &(struct source_place){ 0 }, 1);
+	return frame;
+}
+
+stack_id user_stacks_resolve(struct user_stacks *stacks, struct process *process,
+			     const struct stack_record *record, struct stack_memory *memory)
+{
+	struct user_stack *walked = &stacks->walked;
+	frame_id frames[MAX_USER_DEPTH + 1];
+	size_t depth;
+
+	if (!process) {
+		walked->end = record->end == WALK_NOTHING ? WALK_NOTHING : WALK_CUT;
+		walked->in_unknown_code = false;
+		return walked->end == WALK_CUT ? STACK_TRUNCATED : STACK_NONE;
+	}
+	walk_user_stack(stacks->lessons, process, record, memory, walked);
+	for (depth = 0; depth < walked->depth; depth++)
+		frames[depth] = add_frame(stacks, walked->frames[depth].file,
+					  walked->frames[depth].offset, FRAME_USER);
+	if (walked->end == WALK_CUT)
+		frames[depth++] = FRAME_TRUNCATED;
+	return profile_add_stack(stacks->profile, frames, depth);
+}
+
+frame_id user_stacks_global(struct user_stacks *stacks, const struct process *process, u64 address)
+{
+	const struct mapping *code = space_before(&process->space, address);
+
+	if (!code || !code->file || code->doubtful || address - code->start > FARTHEST_GLOBAL)
+		return FRAME_NONE;
+	return add_frame(stacks, code->file, mapping_offset(code, address), FRAME_DATA);
+}
+
+void user_stacks_close_file(struct user_stacks *stacks, struct code_file *file)
+{
+	lessons_close_file(stacks->lessons, file);
+	if (file->namer_has_it)
+		namer_close_file(stacks->namer, file->profile_file);
+	file->namer_has_it = false;
+}

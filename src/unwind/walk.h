@@ -1,0 +1,22 @@
+/* Checks the user frames that BPF found, and finds the rest. */
+#pragma once
+
+#include "unwind/lessons.h"
+#include "unwind/stack_memory.h"
+
+struct code_frame {
+	struct code_file *file; /* NULL in generated code */
+	u64 offset;		/* in the file, or else the address */
+};
+
+struct user_stack {
+	enum walk_end end;    /* never WALK_UNFINISHED */
+	bool in_unknown_code; /* it was cut at an address that no mapping holds */
+	size_t depth;
+	struct code_frame frames[MAX_USER_DEPTH]; /* innermost first */
+};
+
+/* The process's mappings must be those of the record's time. */
+void walk_user_stack(struct lessons *lessons, struct process *process,
+		     const struct stack_record *record, struct stack_memory *memory,
+		     struct user_stack *out);
