@@ -1,7 +1,10 @@
 #include "symbols/demangle.h"
 
-#include <libiberty/demangle.h>
+#include <libiberty/ansidecl.h>
 #include <setjmp.h>
+
+#define LIBIBERTY_H /* leaves out its xcalloc and the like, which have the names of ours */
+#include <libiberty/demangle.h>
 
 /* The demanglers take stack in proportion to the symbol. */
 #define MAX_MANGLED_LENGTH (16 * KIB)

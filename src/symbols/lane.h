@@ -7,8 +7,7 @@
 #include <pthread.h>
 
 #include "symbols/downloads.h"
-#include "symbols/open_binary.h"
-#include "symbols/protocol.h"
+#include "symbols/job.h"
 
 /* What all lanes share, and none changes. */
 struct lane_setup {
@@ -16,16 +15,6 @@ struct lane_setup {
 	struct downloads *downloads; /* or NULL */
 	int our_root, symfs;	     /* the latter may be -1 */
 	u64 patience;
-};
-
-struct job {
-	struct open_binary *binary; /* the lane's alone while the job runs */
-	struct question question;   /* the lane updates its effort and version */
-	asked_list frames;
-
-	byte_array answer;    /* sound, or empty if the frames go without names */
-	download_id download; /* which may bring better names */
-	bool file_changed;
 };
 
 struct lane {

@@ -39,8 +39,6 @@ struct runner {
 	u64 busy_since; /* or 0 */
 };
 
-typedef ARRAY(struct job) job_list;
-
 struct namer {
 	struct profile *profile;
 	void (*progress)(const char *line);
@@ -219,15 +217,6 @@ int namer_create(struct nursery *nursery, struct profile *profile,
 	return status;
 }
 
-static void free_jobs(job_list *jobs)
-{
-	array_for_each(job, jobs) {
-		array_free(&job->frames);
-		array_free(&job->answer);
-	}
-	array_free(jobs);
-}
-
 void namer_destroy(struct namer *namer)
 {
 	if (!namer)
@@ -252,19 +241,12 @@ void namer_destroy(struct namer *namer)
 	}
 	table_free(&namer->files);
 	table_free(&namer->rooted);
-	free_jobs(&namer->done);
+	job_list_free(&namer->done);
 	array_free(&namer->requests);
 	close_at(&namer->setup.our_root);
 	close_at(&namer->setup.symfs);
 	close_at(&namer->news);
 	free(namer);
-}
-
-static void leave_unnamed(struct profile *profile, frame_id id)
-{
-	if (!profile_frame_name(profile, id))
-		profile_name_frame(profile, id, profile_frame(profile, id)->offset,
-				   &(struct source_place){ 0 }, 1);
 }
 
 static bool has_room_for(struct namer *namer, const struct file *file)
@@ -304,40 +286,40 @@ static void share_root(struct namer *namer, struct open_binary *binary)
 		table_put(&namer->rooted, binary->mount, binary);
 }
 
-void namer_open_file(struct namer *namer, file_id id, const struct binary_origin *origin)
+void namer_open_file(struct namer *namer, file_id file, const struct binary_origin *origin)
 {
 	struct open_binary *binary = open_binary_create(origin, namer->setup.our_root);
 
 	pthread_mutex_lock(&namer->lock);
 
-	struct file *file = table_get(&namer->files, id);
+	struct file *state = table_get(&namer->files, file);
 
-	if (!file) {
-		file = xcalloc(1, sizeof(*file));
-		*file = (struct file){ .question.file = id, .first_stamp = binary->stamp };
-		table_put(&namer->files, id, file);
+	if (!state) {
+		state = xcalloc(1, sizeof(*state));
+		*state = (struct file){ .question.file = file, .first_stamp = binary->stamp };
+		table_put(&namer->files, file, state);
 	}
-	if (file->binary) {
+	if (state->binary) {
 		open_binary_destroy(binary);
 	} else {
 		share_root(namer, binary);
-		binary->stamp = file->first_stamp;
-		file->binary = binary;
+		binary->stamp = state->first_stamp;
+		state->binary = binary;
 	}
-	file->is_open = true;
+	state->is_open = true;
 	pthread_mutex_unlock(&namer->lock);
 }
 
-void namer_close_file(struct namer *namer, file_id id)
+void namer_close_file(struct namer *namer, file_id file)
 {
 	pthread_mutex_lock(&namer->lock);
 
-	struct file *file = table_get(&namer->files, id);
+	struct file *state = table_get(&namer->files, file);
 
 	pass_on_requests(namer);
-	if (file) {
-		file->is_open = false;
-		review(namer, file);
+	if (state) {
+		state->is_open = false;
+		review(namer, state);
 	}
 	pthread_mutex_unlock(&namer->lock);
 }
@@ -345,11 +327,6 @@ void namer_close_file(struct namer *namer, file_id id)
 void namer_request(struct namer *namer, frame_id frame)
 {
 	array_push(&namer->requests, { frame, *profile_frame(namer->profile, frame) });
-}
-
-static const char *path_of(const struct profile *profile, file_id file)
-{
-	return profile_string(profile, profile_file(profile, file)->path);
 }
 
 /* Needs the lock. */
@@ -373,37 +350,6 @@ static void follow_download(struct namer *namer, struct file *file)
 	review(namer, file);
 }
 
-static void enter_job(struct profile *profile, const struct job *job)
-{
-	file_id file = job->question.file;
-
-	if (job->file_changed)
-		profile_warn(
-			profile,
-			"%s was overwritten while in use, so some of its frames have no names.",
-			path_of(profile, file));
-	else if (job->question.effort != EFFORT_DEBUG_INFO)
-		profile_warn(
-			profile,
-			"%s or its debug file is damaged or took too long to read, so it has %s.",
-			path_of(profile, file),
-			job->answer.count ? "no source lines or inlined frames" : "no names");
-	else if (!job->answer.count)
-		profile_warn(
-			profile,
-			"A worker process could not be started, so some frames have no names.");
-	if (job->answer.count) {
-		answer_read(cursor_over(job->answer.items, job->answer.count), &job->frames,
-			    profile);
-		return;
-	}
-	array_for_each(asked, &job->frames)
-		leave_unnamed(profile, asked->id);
-	if (profile_file_details(profile, file).names == FILE_NAMES_PENDING)
-		profile_describe_file(profile, file,
-				      (struct file_details){ 0, FILE_NAMES_UNREADABLE });
-}
-
 /* Tells whether more is to come. */
 static bool deliver(struct namer *namer)
 {
@@ -423,8 +369,8 @@ static bool deliver(struct namer *namer)
 	if (more)
 		pthread_cond_broadcast(&namer->work);
 	array_for_each(job, &done)
-		enter_job(namer->profile, job);
-	free_jobs(&done);
+		job_enter(job, namer->profile);
+	job_list_free(&done);
 	return more;
 }
 

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "symbols/job.h"
 #include "symbols/kallsyms.h"
-#include "symbols/namer.h"
-#include "symbols/protocol.h"
-#include "symbols/user_files.h"
 
 #define OPEN_TIMEOUT (5 * SECOND)
 
@@ -28,11 +26,6 @@ static const char *function_of(const struct profile *profile, frame_id frame)
 	const struct frame_name *name = profile_frame_name(profile, frame);
 
 	return name ? profile_string(profile, name->places[name->count - 1].function) : "";
-}
-
-static const char *path_of(const struct profile *profile, file_id file)
-{
-	return profile_string(profile, profile_file(profile, file)->path);
 }
 
 static const char *build_id_of(const struct profile *profile, file_id file)
@@ -227,7 +220,7 @@ static bool starts_agree(const struct profile *profile, const frame_list *frames
 {
 	s64 votes = 0;
 
-	for (size_t i = 0; i < frames->count; i++) {
+	for (size_t i = 0; i < tried->count; i++) {
 		const struct frame_name *old = profile_frame_name(profile, frames->items[i]);
 		const struct frame_name *new = profile_frame_name(scratch, tried->items[i]);
 

@@ -43,6 +43,7 @@ Test(debug_files, a_stale_one_is_refused_and_hides_no_other)
 		 "objcopy --only-keep-debug %s app.debug",
 		 PROGRAMS "/layers-rebuilt");
 	cr_expect_str_eq(busy_functions("app"), "?");
+
 	shell_ok("mkdir .debug && mv right .debug/app.debug");
 	cr_expect_str_eq(busy_functions("app"), LAYERS);
 }

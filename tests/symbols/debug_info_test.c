@@ -175,7 +175,7 @@ static void expect_inside(const char *program, const char *pattern, const char *
 	for (u64 i = strtoull(size, NULL, 16); i--;)
 		text_format(&seen, ";%s;\n", naming_ask(&naming, file, offset + i));
 	for (; *wanted; wanted++)
-		cr_expect(strstr(seen.items, *wanted), "%s: no %s in\n%s", program, *wanted,
+		cr_expect(strstr(seen.items ?: "", *wanted), "%s: no %s in\n%s", program, *wanted,
 			  seen.items);
 	naming_end(&naming);
 }
