@@ -1,2 +1,1 @@
-RECORDING_LIBS := -lzstd -lz
-LDLIBS += $(RECORDING_LIBS)
+LDLIBS += -lzstd -lz

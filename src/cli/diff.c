@@ -1,0 +1,190 @@
+/* bprof diff: what changed between two recordings. */
+#include "diff/diff.h"
+
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/recording_commands.h"
+#include "cli/recording_input.h"
+#include "cli/view_options.h"
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_SHARE,
+	OPTION_LIMIT,
+	OPTION_SYMFS,
+	OPTION_NO_INLINE,
+	OPTION_NO_DEMANGLE,
+};
+
+struct arguments {
+	const char *paths[2];
+	struct view *view;
+	struct side_options sides;
+	struct name_sources sources;
+	bool folded, json, by_share;
+	u64 limit;
+};
+
+static const struct argp_option options[] = {
+	{ "folded", 'f', 0, 0, "Stacks with their old and new microseconds, for flamegraph.pl" },
+	{ "json", OPTION_JSON, 0, 0, "Every function and stack as JSON" },
+	{ "share", OPTION_SHARE, 0, 0,
+	  "Go by share of the whole, not time: for runs that did different amounts of work" },
+	{ "limit", OPTION_LIMIT, "N", 0, "The most rows in a table; 15 by default" },
+	{ "user-only", 'U', 0, 0, "Compare user frames only" },
+	{ "kernel-only", 'K', 0, 0, "Compare kernel frames only" },
+	{ "symfs", OPTION_SYMFS, "DIR", 0, "Look under DIR for either build's binaries" },
+	{ "no-inline", OPTION_NO_INLINE, 0, 0, "Leave inlined functions out" },
+	{ "no-demangle", OPTION_NO_DEMANGLE, 0, 0, "Compare symbols as the linker knows them" },
+	{ 0 },
+};
+
+static void check_arguments(const struct arguments *arguments, struct argp_state *state)
+{
+	if (state->arg_num != 2)
+		argp_error(state, "give two recordings, the old and the new");
+	if (arguments->folded && arguments->json)
+		argp_error(state, "give --folded or --json, not both");
+	if (arguments->sides.user_only && arguments->sides.kernel_only)
+		argp_error(state, "give -U or -K, not both");
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	struct error error;
+	bool *flag = NULL;
+
+	switch (key) {
+	case 'f':
+		flag = &arguments->folded;
+		break;
+	case OPTION_JSON:
+		flag = &arguments->json;
+		break;
+	case OPTION_SHARE:
+		flag = &arguments->by_share;
+		break;
+	case 'U':
+		flag = &arguments->sides.user_only;
+		break;
+	case 'K':
+		flag = &arguments->sides.kernel_only;
+		break;
+	case OPTION_NO_INLINE:
+		flag = &arguments->sides.labels.no_inline;
+		break;
+	case OPTION_NO_DEMANGLE:
+		flag = &arguments->sides.labels.no_demangle;
+		break;
+	case OPTION_SYMFS:
+		arguments->sources.symfs = value;
+		break;
+	case OPTION_LIMIT:
+		if (parse_number(value, 1, UINT32_MAX, &arguments->limit, &error))
+			argp_failure(state, EXIT_USAGE, 0, "--limit: %s", error.message);
+		break;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = arguments->view;
+		break;
+	case ARGP_KEY_ARG:
+		arguments->paths[state->arg_num > 0] = value;
+		break;
+	case ARGP_KEY_END:
+		check_arguments(arguments, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	if (flag)
+		*flag = true;
+	return 0;
+}
+
+static const struct argp diff_argp = {
+	.options = options,
+	.parser = parse_option,
+	.args_doc = "OLD NEW",
+	.doc = "Ranks functions and stacks by how they changed between two recordings, which may be "
+	       "of different builds. Filters apply to both.",
+	.children = (const struct argp_child[]){ { &view_argp }, { 0 } },
+};
+
+/* Where one has more than the other, only what both have can be compared. */
+static int agree_on_mode(const struct arguments *arguments, struct recording *recordings[2],
+			 struct error *error)
+{
+	enum view_mode old = view_mode(arguments->view, &recording_profile(recordings[OLD])->run);
+	enum view_mode new = view_mode(arguments->view, &recording_profile(recordings[NEW])->run);
+
+	if (old != new &&old != MODE_MIXED &&new != MODE_MIXED)
+		return fail(error, EINVAL, "%s is %s and %s is %s; record both in the same way",
+			    arguments->paths[OLD], mode_name(old), arguments->paths[NEW],
+			    mode_name(new));
+	if (old != new)
+		fprintf(stderr, "bprof: comparing %s time, which is all that both have\n",
+			mode_name(MIN(old, new)));
+	return view_set(arguments->view, "mode", mode_name(MIN(old, new)), error);
+}
+
+static int load_sides(const struct arguments *arguments, struct recording *recordings[2],
+		      struct diff_side sides[2], struct error *error)
+{
+	int result = 0;
+
+	for (int side = OLD; side <= NEW && !result; side++)
+		result = open_named_recording(arguments->paths[side], arguments->sources,
+					      &recordings[side], error);
+	result = result ?: agree_on_mode(arguments, recordings, error);
+	for (int side = OLD; side <= NEW && !result; side++) {
+		const char *path = arguments->paths[side];
+
+		print_recording_warnings(path, recording_profile(recordings[side]));
+		result = side_load(&sides[side], recordings[side], arguments->view,
+				   &arguments->sides, error);
+		if (result == -ENOTSUP)
+			error_set(error, "%s: %s", path, error->message);
+	}
+	return result;
+}
+
+static void write_diff(const struct arguments *arguments, struct diff_side sides[2])
+{
+	struct diff diff;
+
+	diff_init(&diff, sides, arguments->by_share);
+	if (!diff.total[OLD] || !diff.total[NEW])
+		fprintf(stderr, "bprof: the %s recording has no samples in this mode and filters\n",
+			diff.total[OLD] ? "new" : "old");
+	if (arguments->folded)
+		diff_write_folded(stdout, &diff);
+	else if (arguments->json)
+		diff_write_json(stdout, &diff);
+	else
+		diff_write_text(stdout, &diff, arguments->limit);
+	diff_deinit(&diff);
+}
+
+int diff_main(int argc, char **argv)
+{
+	struct arguments arguments = { .view = view_create(), .limit = 15 };
+	struct recording *recordings[2] = { 0 };
+	struct diff_side sides[2] = { 0 };
+	struct error error;
+
+	argp_parse(&diff_argp, argc, argv, 0, NULL, &arguments);
+
+	int result = load_sides(&arguments, recordings, sides, &error);
+
+	if (!result)
+		write_diff(&arguments, sides);
+
+	int status = finish_command(result, &error);
+
+	view_destroy(arguments.view);
+	for (int side = OLD; side <= NEW; side++) {
+		side_free(&sides[side]);
+		recording_close(recordings[side]);
+	}
+	return status;
+}

@@ -1,0 +1,78 @@
+#include "diff/rank.h"
+
+#include <math.h>
+
+#define LEAST_CHANGE 0.05 /* of the larger value */
+#define FALSE_ALARMS 0.05 /* the chance that noise alone marks anything in a list, at most */
+#define LEAST_DEVIATIONS 3
+#define ABOUT_THE_SAME 0.75
+
+static double larger_value(const struct change *change)
+{
+	return MAX(change->time[NEW], change->time[NEW] - change->amount);
+}
+
+static double noise(const struct change *change, double scale)
+{
+	return sqrt(change->variance[OLD] * scale * scale + change->variance[NEW]);
+}
+
+/* The more are compared, the further noise takes the luckiest. Rare ones cannot get that far. */
+static double deviations_needed(const change_list *changes, double scale)
+{
+	size_t contenders = 1;
+
+	array_for_each(change, changes)
+		contenders += larger_value(change) > LEAST_DEVIATIONS * noise(change, scale);
+	return MAX(LEAST_DEVIATIONS, sqrt(2 * log(contenders / FALSE_ALARMS)) - 0.5);
+}
+
+static int tier(const struct change *change)
+{
+	return 2 * !change->significant + (change->amount <= 0);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+
+	return COMPARE(tier(a), tier(b))			 ?:
+		       COMPARE(fabs(b->amount), fabs(a->amount)) ?:
+								   strcmp(a->name, b->name);
+}
+
+static int narrowest_first(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	int order = COMPARE(larger_value(a), larger_value(b));
+
+	order = order ?: COMPARE(a->in_kernel, b->in_kernel);
+	order = order ?: COMPARE(b->depth, a->depth);
+	return order ?: largest_first(a, b);
+}
+
+void put_causes_first(change_list *ranked)
+{
+	for (size_t first = 0, end; first < ranked->count; first = end) {
+		const struct change *leader = &ranked->items[first];
+
+		for (end = first + 1; end < ranked->count; end++)
+			if (tier(&ranked->items[end]) != tier(leader) ||
+			    fabs(ranked->items[end].amount) < ABOUT_THE_SAME * fabs(leader->amount))
+				break;
+		qsort(ranked->items + first, end - first, sizeof(*leader), narrowest_first);
+	}
+}
+
+void rank_changes(change_list *changes, double scale)
+{
+	array_for_each(change, changes)
+		change->amount = change->time[NEW] - scale * change->time[OLD];
+
+	double deviations = deviations_needed(changes, scale);
+
+	array_for_each(change, changes)
+		change->significant = fabs(change->amount) > deviations * noise(change, scale) &&
+				      fabs(change->amount) > LEAST_CHANGE * larger_value(change);
+	array_sort(changes, largest_first);
+}
