@@ -53,17 +53,14 @@ static bool take_register_plus(struct expression *expression, u64 *number, s64 *
 /* The sum of the constants that are added next. */
 static s64 take_additions(struct expression *expression)
 {
-	for (u64 sum = 0;;) {
-		struct expression rest = *expression;
-		s64 constant;
+	u64 sum = 0;
 
-		if (take(&rest, DW_OP_plus_uconst))
-			sum += rest.taken->number;
-		else if (take_constant(&rest, &constant) && take(&rest, DW_OP_plus))
-			sum += constant;
-		else
+	for (s64 constant;; sum += constant) {
+		if (take(expression, DW_OP_plus_uconst))
+			constant = expression->taken->number;
+		else if (expression->left < 2 || expression->next[1].atom != DW_OP_plus ||
+			 !take_constant(expression, &constant) || !take(expression, DW_OP_plus))
 			return sum;
-		*expression = rest;
 	}
 }
 
@@ -213,23 +210,30 @@ static struct rule read_rule(const struct machine *machine, Dwarf_Frame *frame, 
 	return rule;
 }
 
-void paint_cfi_rules(struct canvas *canvas, const struct machine *machine, Dwarf_CFI *cfi,
+bool paint_cfi_rules(struct canvas *canvas, const struct machine *machine, Dwarf_CFI *cfi,
 		     struct range range)
 {
-	range = range_overlap(range, canvas->view);
-	for (u64 address = range.start, end; address < range.end; address = end) {
+	const struct rule leaf = leaf_rule(machine, 0);
+	struct range left = range_overlap(range, canvas->view), row;
+
+	for (; left.start < left.end; left.start = row.end) {
 		auto_free Dwarf_Frame *frame = NULL;
 		bool is_signal;
 
-		if (dwarf_cfi_addrframe(cfi, address, &frame))
-			return;
+		if (dwarf_cfi_addrframe(cfi, left.start, &frame))
+			break;
+
+		int return_column = dwarf_frame_info(frame, &row.start, &row.end, &is_signal);
+
+		if (return_column < 0 || row.end <= left.start)
+			break;
+
+		struct rule rule = read_rule(machine, frame, return_column, is_signal);
 
 		/* The start that libdw gives may lie in the row before. */
-		int return_column = dwarf_frame_info(frame, NULL, &end, &is_signal);
-
-		if (return_column < 0 || end <= address)
-			return;
-		canvas_paint(canvas, (struct range){ address, MIN(end, range.end) },
-			     read_rule(machine, frame, return_column, is_signal));
+		canvas_paint(canvas, range_overlap(left, row), rule);
+		if (row.start <= range.start && row.end >= range.end)
+			return !memcmp(&rule, &leaf, sizeof(rule));
 	}
+	return false;
 }

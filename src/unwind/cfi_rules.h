@@ -6,6 +6,9 @@
 #include "unwind/canvas.h"
 #include "unwind/machine.h"
 
-/* `range` is one that `cfi`, which may be NULL, describes. What fits no rule gets RULE_NONE. */
-void paint_cfi_rules(struct canvas *canvas, const struct machine *machine, Dwarf_CFI *cfi,
+/*
+ * `range` is one that `cfi`, which may be NULL, describes. What fits no rule gets RULE_NONE.
+ * Returns whether it claims that the code never touches the stack.
+ */
+bool paint_cfi_rules(struct canvas *canvas, const struct machine *machine, Dwarf_CFI *cfi,
 		     struct range range);

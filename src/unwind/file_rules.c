@@ -10,6 +10,9 @@
 #define SMALL_GAP 512
 #define SMALL_FILE MIB
 
+#define X86_HIGH_REGISTER 0x41
+#define X86_PUSH 0x50
+
 struct file_rules {
 	const struct binary *binary;
 	const struct machine *machine;
@@ -124,13 +127,27 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 	paint_flow_rules(canvas, &hints, rules->decoder, gap);
 }
 
+static bool starts_with_push(const struct file_rules *rules, u64 address)
+{
+	struct cursor code = binary_bytes_at(rules->binary, address);
+	u8 opcode = cursor_get(&code, u8);
+
+	if (opcode == X86_HIGH_REGISTER)
+		opcode = cursor_get(&code, u8);
+	return is_x86(rules->machine) && (opcode & ~7) == X86_PUSH;
+}
+
 static void paint_described(struct file_rules *rules, struct canvas *canvas, Dwarf_CFI *cfi,
 			    struct range range)
 {
-	if (range.start == rules->entry)
+	if (range.start == rules->entry) {
 		canvas_paint(canvas, range, (struct rule){ RULE_ROOT });
-	else
-		paint_cfi_rules(canvas, rules->machine, cfi, range);
+	} else if (paint_cfi_rules(canvas, rules->machine, cfi, range) &&
+		   starts_with_push(rules, range.start)) {
+		/* Assembly that only marks its start and end, such as glibc's __mpn_addmul_1. */
+		canvas_paint(canvas, range, (struct rule){ RULE_NONE });
+		paint_gap(rules, canvas, range);
+	}
 }
 
 /* Paints the function or the gap at an address in `code`, and returns where that ends. */

@@ -31,6 +31,7 @@ struct node {
 	bool is_start;	    /* of a function, for certain */
 	bool is_boundary;   /* no call just before it comes back */
 	bool is_in_symbol;
+	bool returns; /* it starts a function that is seen to */
 };
 
 /* A place to go on from. */
@@ -261,13 +262,32 @@ static u32 try(struct flow *flow, struct lead guess, enum standard standard, uns
 	return NO_EVIDENCE;
 }
 
-/* Calls that nothing proves to come back go last, so that they take no code from better claims. */
-static void try_fully(struct flow *flow, struct lead guess, enum standard standard)
+/* Asked only where the code after a call has no evidence of its own. */
+static bool is_likely_to_come_back(const struct flow *flow, const struct lead *after)
 {
-	if (!guess.node->visit)
-		try(flow, guess, standard, 0);
-	while (flow->postponed.count)
-		try(flow, flow->postponed.items[--flow->postponed.count], PLAUSIBLE, 1);
+	const struct node *call = after->node - 1,
+			  *callee = node_at(flow, call->instruction.target);
+
+	return call->is_in_symbol || after->state.frame || (callee && callee->returns) ||
+	       call->instruction.is_by_register;
+}
+
+/* These go last, so that they take no code from better claims. */
+static void try_postponed(struct flow *flow)
+{
+	while (flow->postponed.count) {
+		struct lead after = flow->postponed.items[--flow->postponed.count];
+
+		if (!after.node->visit && is_likely_to_come_back(flow, &after))
+			try(flow, after, PLAUSIBLE, 1);
+	}
+}
+
+static void try_start(struct flow *flow, struct node *node, enum standard standard)
+{
+	if (!node->visit)
+		node->returns =
+			try(flow, (struct lead){ node, flow->at_entry }, standard, 0) == RETURNED;
 }
 
 static bool is_filler(const struct node *node)
@@ -276,8 +296,8 @@ static bool is_filler(const struct node *node)
 }
 
 /*
- * Code that nothing is seen to lead to is a case of a jump table, an exception's landing pad, or a
- * function that is called through a pointer or from afar.
+ * Code that nothing is seen to lead to is a case of a jump table, or a function that is called
+ * through a pointer or from afar.
  */
 static void guess_the_rest(struct flow *flow)
 {
@@ -292,17 +312,15 @@ static void guess_the_rest(struct flow *flow)
 			dispatch = NULL;
 		if (!is_filler(node) &&
 		    (node->is_boundary || (control != GOES_ON && control != BRANCHES))) {
-			if (dispatch)
-				try_fully(flow, (struct lead){ node, dispatch->state }, PROVEN);
+			if (dispatch && !node->visit)
+				try(flow, (struct lead){ node, dispatch->state }, PROVEN, 0);
 			if (!node->visit)
 				dispatch = NULL;
-			try_fully(flow, (struct lead){ node, flow->at_entry },
-				  node->is_in_symbol ? PROVEN : PLAUSIBLE);
+			try_start(flow, node, node->is_in_symbol ? PROVEN : PLAUSIBLE);
 		}
 		control = node->instruction.control;
-		if (node->visit && !can_return(flow, &node->state) &&
-		    ((control == JUMPS && !node->instruction.target) ||
-		     (control == CALLS && !dispatch)))
+		if (node->visit && !can_return(flow, &node->state) && control == JUMPS &&
+		    node->instruction.is_by_register)
 			dispatch = node;
 		previous = node;
 	}
@@ -410,7 +428,9 @@ void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints,
 	flow.visits_left = flow.nodes.count * VISITS_PER_INSTRUCTION;
 	array_for_each(node, &flow.nodes)
 		if (node->is_start)
-			try_fully(&flow, (struct lead){ node, flow.at_entry }, CERTAIN_START);
+			try_start(&flow, node, CERTAIN_START);
+	guess_the_rest(&flow);
+	try_postponed(&flow);
 	guess_the_rest(&flow);
 	array_for_each(node, &flow.visited)
 		canvas_paint(canvas, range_of(*node), rule_of(hints->machine, &(*node)->state));

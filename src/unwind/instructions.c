@@ -162,6 +162,8 @@ static void reduce_x86(const cs_insn *decoded, struct instruction *out)
 	out->control = x86_control(decoded);
 	if (out->control != GOES_ON) {
 		out->target = detail->op_count && to->type == X86_OP_IMM ? to->imm : 0;
+		out->is_by_register = to->type == X86_OP_REG ||
+				      (to->type == X86_OP_MEM && to->mem.base != X86_REG_RIP);
 		return;
 	}
 	switch (decoded->id) {
@@ -293,6 +295,7 @@ static void reduce_arm64(const cs_insn *decoded, struct instruction *out)
 	if (out->control != GOES_ON) {
 		if (detail->op_count && operands[detail->op_count - 1].type == ARM64_OP_IMM)
 			out->target = operands[detail->op_count - 1].imm;
+		out->is_by_register = !out->target;
 		return;
 	}
 	for (size_t i = 0; i < detail->op_count; i++) {

@@ -38,6 +38,7 @@ enum {
 struct instruction {
 	u64 address, target;
 	u8 size, control;
+	bool is_by_register; /* of a call or jump, unlike one through a slot in a table */
 	struct location new_sp, new_fp; /* NOWHERE if unchanged */
 	struct {
 		struct location stored_at, loaded_from;

@@ -30,3 +30,13 @@ GO_AS_go-pie := -buildmode=pie
 GO_AS_go-lld := -buildmode=pie -ldflags='-linkmode=external -extldflags=-fuse-ld=lld'
 $(addprefix $(SAMPLES)/,go go-stripped go-pie go-lld go-arm64): tests/binary/samples/sample.go
 	$(if $(filter %arm64,$@),GOARCH=arm64) $(GO_BUILD) $(GO_AS_$(@F)) -o $@ $<
+
+$(SAMPLES)/debug-frame: tests/binary/samples/sample.c
+	@mkdir -p $(@D)
+	gcc -O2 -g -gz -fno-asynchronous-unwind-tables -o $@ $<
+
+fixtures: $(SAMPLES)/debug-frame $(BUILD)/seeds/binary
+$(BUILD)/seeds/binary: tests/binary/samples/tiny_go.s \
+		$(addprefix $(SAMPLES)/,gold-pie lld-shared mold-fixed bfd-ibt arm64 debug-frame)
+	rm -rf $@ && mkdir -p $@ && cp $(filter-out $<,$^) $@
+	$(CLANG) --target=x86_64-linux-gnu -fuse-ld=lld -nostdlib -static -o $@/go $<
