@@ -22,17 +22,22 @@ void samples_get(struct sample_coder *coder, struct dictionary *dictionary, stru
 
 #define CODER_CPUS 256
 
+struct thread_slot {
+	u64 end;
+	u64 replaced; /* when the next thread resumed on the CPU where this one last did */
+	thread_id thread;
+	u32 follower; /* the slot that last came after it on a CPU */
+};
+
+struct cpu_state {
+	u64 clock;	   /* the latest end */
+	u32 slot, resumed; /* of the last interval, and of the last runnable one */
+};
+
 struct interval_coder {
-	/* The block's threads in order of appearance, after a slot 0 that stands for none. */
-	ARRAY(struct thread_slot {
-		u64 end;
-		thread_id thread;
-		u32 follower; /* the slot that last came after it on a CPU */
-	}) slots;
-	struct cpu_state {
-		u64 clock; /* the latest end */
-		u32 slot;
-	} cpus[CODER_CPUS];
+	/* The block's threads in order of appearance, after a slot 0 that stands for thread 0. */
+	ARRAY(struct thread_slot) slots;
+	struct cpu_state cpus[CODER_CPUS];
 	u64 newest_thread, newest_start;
 	struct table slot_of_thread; /* for writing */
 };

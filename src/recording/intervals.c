@@ -1,15 +1,19 @@
 /*
- * An interval starts where its thread's last one ended, and ends near the latest time seen on its
- * CPU, since one thread's switch out is the next one's switch in. Its thread is mostly that CPU's
- * last, or the one that followed it before. So a switch costs little more than its two new times.
+ * An interval starts where its thread's last one ended. A wait ends near the latest time seen on
+ * its CPU, and a run ends when the next thread was switched in there. The thread is mostly that
+ * CPU's last, or the one that followed it before. So a switch costs about its two new times.
  */
 #include "recording/events.h"
 
 #define TAG_STATE_MASK 7
 #define TAG_WHO_SHIFT 3
 #define TAG_WHO_MASK 3
-#define TAG_GAP (1 << 5)
-#define TAG_FLAGS_SHIFT 6
+#define TAG_SWITCHED_OUT (1 << 5)
+#define TAG_FROM_START (1 << 6) /* the end is counted from the start, not from the prediction */
+#define TAG_GAP (1 << 7)
+
+/* Choosing by a narrow margin would cost more in tags than it saves. */
+#define FROM_START_MARGIN 8
 
 enum who {
 	WHO_SAME,
@@ -33,8 +37,17 @@ void interval_coder_reset(struct interval_coder *coder)
 
 static u32 add_slot(struct interval_coder *coder, thread_id thread)
 {
-	array_push(&coder->slots, (struct thread_slot){ coder->newest_start, thread });
+	array_push(&coder->slots,
+		   (struct thread_slot){ .end = coder->newest_start, .thread = thread });
 	return coder->slots.count - 1;
+}
+
+static u64 predict_end(const struct thread_slot *slot, const struct cpu_state *cpu,
+		       const struct interval *interval)
+{
+	if (interval->state == STATE_RUNNING && slot->replaced > interval->start)
+		return slot->replaced;
+	return MAX(interval->start, cpu->clock);
 }
 
 static void learn(struct interval_coder *coder, struct cpu_state *cpu, u32 slot, enum who who,
@@ -44,6 +57,10 @@ static void learn(struct interval_coder *coder, struct cpu_state *cpu, u32 slot,
 		coder->slots.items[cpu->slot].follower = slot;
 	if (who == WHO_NEW)
 		coder->newest_start = interval->start;
+	if (interval->state == STATE_RUNNABLE) {
+		coder->slots.items[cpu->resumed].replaced = interval->end;
+		cpu->resumed = slot;
+	}
 	coder->slots.items[slot].end = interval->end;
 	cpu->slot = slot;
 	cpu->clock = MAX(cpu->clock, interval->end);
@@ -53,6 +70,7 @@ static enum who put_who(struct interval_coder *coder, struct draft *draft, threa
 			u32 *slot)
 {
 	const struct thread_slot *slots = coder->slots.items;
+	u64 last = *slot;
 
 	if (slots[*slot].thread == thread)
 		return WHO_SAME;
@@ -61,7 +79,7 @@ static enum who put_who(struct interval_coder *coder, struct draft *draft, threa
 		return WHO_FOLLOWER;
 	*slot = (uintptr_t)table_get(&coder->slot_of_thread, thread);
 	if (*slot) {
-		draft_put(draft, INTERVALS_SLOT, *slot);
+		draft_put(draft, INTERVALS_SLOT, zigzag(*slot - last));
 		return WHO_SLOT;
 	}
 	draft_put(draft, INTERVALS_THREAD, zigzag(thread - coder->newest_thread));
@@ -84,7 +102,7 @@ static u32 get_who(struct interval_coder *coder, struct dictionary *dictionary, 
 				dictionary_id(dictionary, BLOCK_THREADS, coder->newest_thread));
 	}
 
-	u64 slot = block_get(block, INTERVALS_SLOT);
+	u64 slot = last + unzigzag(block_get(block, INTERVALS_SLOT));
 
 	dictionary->failed |= slot >= coder->slots.count;
 	return slot < coder->slots.count ? slot : 0;
@@ -101,15 +119,18 @@ void intervals_put(struct interval_coder *coder, struct draft *draft,
 		u32 slot = cpu->slot;
 		enum who who = put_who(coder, draft, next->thread, &slot);
 		u64 gap = next->start - coder->slots.items[slot].end;
+		u64 miss = zigzag(next->end - predict_end(&coder->slots.items[slot], cpu, next));
+		u64 length = zigzag(next->end - next->start);
+		bool from_start = length < miss / FROM_START_MARGIN;
 
 		draft_put(draft, INTERVALS_TAG,
-			  next->state | who << TAG_WHO_SHIFT | (gap ? TAG_GAP : 0) |
-				  next->flags << TAG_FLAGS_SHIFT);
+			  next->state | who << TAG_WHO_SHIFT |
+				  (next->flags & INTERVAL_SWITCHED_OUT ? TAG_SWITCHED_OUT : 0) |
+				  (from_start ? TAG_FROM_START : 0) | (gap ? TAG_GAP : 0));
 		draft_put(draft, INTERVALS_CPU, next->cpu);
 		if (gap)
 			draft_put(draft, INTERVALS_GAP, zigzag(gap));
-		draft_put(draft, INTERVALS_END + next->state,
-			  zigzag(next->end - MAX(next->start, cpu->clock)));
+		draft_put(draft, INTERVALS_END + next->state, from_start ? length : miss);
 		learn(coder, cpu, slot, who, next);
 		draft->rows++;
 	}
@@ -126,7 +147,7 @@ void intervals_get(struct interval_coder *coder, struct dictionary *dictionary, 
 		struct interval next = {
 			.cpu = block_get(block, INTERVALS_CPU),
 			.state = tag & TAG_STATE_MASK,
-			.flags = tag >> TAG_FLAGS_SHIFT & INTERVAL_SWITCHED_OUT,
+			.flags = tag & TAG_SWITCHED_OUT ? INTERVAL_SWITCHED_OUT : 0,
 		};
 		struct cpu_state *cpu = &coder->cpus[next.cpu % CODER_CPUS];
 		u32 slot = get_who(coder, dictionary, block, who, cpu->slot);
@@ -135,8 +156,10 @@ void intervals_get(struct interval_coder *coder, struct dictionary *dictionary, 
 		next.start = coder->slots.items[slot].end;
 		if (tag & TAG_GAP)
 			next.start += unzigzag(block_get(block, INTERVALS_GAP));
-		next.end = MAX(next.start, cpu->clock) +
-			   unzigzag(block_get(block, INTERVALS_END + next.state));
+		next.end = tag & TAG_FROM_START ?
+				   next.start :
+				   predict_end(&coder->slots.items[slot], cpu, &next);
+		next.end += unzigzag(block_get(block, INTERVALS_END + next.state));
 		wrong |= next.state >= STATE_COUNT || next.start >= next.end || next.end > MAX_TIME;
 		learn(coder, cpu, slot, who, &next);
 		intervals[i] = next;
