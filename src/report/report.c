@@ -41,11 +41,11 @@ text_id report_process_name(const struct report *report, thread_id thread)
 		       labeler_add_text(report->labeler, "[unnamed]");
 }
 
-text_id report_thread_name(const struct report *report, thread_id id)
+text_id report_thread_name(const struct report *report, thread_id thread)
 {
-	const struct profile_thread *thread = profile_thread(report->profile, id);
+	const struct profile_thread *named = profile_thread(report->profile, thread);
 	auto_free char *name =
-		xasprintf("%s/%u", profile_string(report->profile, thread->name), thread->tid);
+		xasprintf("%s/%u", profile_string(report->profile, named->name), named->tid);
 
 	return labeler_add_text(report->labeler, name);
 }
