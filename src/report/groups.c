@@ -246,8 +246,6 @@ static text_id name_group(const struct report *report, const struct draft *draft
 	else if (same_names || !add_listed_numbers(&name, report, draft))
 		text_format(&name, "%zu × %s", draft->members.count,
 			    same_names ? first_name : labeler_text(labeler, draft->family.name));
-	if (draft->family.role)
-		text_format(&name, " in %s", labeler_text(labeler, draft->family.role));
 	return labeler_add_text(labeler, name.items);
 }
 
@@ -298,6 +296,7 @@ struct groups groups_find(const struct report *report, struct sites *sites)
 
 	array_for_each(draft, &grouping.drafts) {
 		draft->group.name = name_group(report, draft, groups.programs > 1);
+		draft->group.role = draft->group.pace == PACE_IDLE ? 0 : draft->family.role;
 		array_for_each(member, &draft->members)
 			groups.of_thread[*member - rows] = groups.list.count;
 		array_push(&groups.list, draft->group);

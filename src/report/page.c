@@ -54,6 +54,12 @@ static const char *end_of_columns(const char *text, size_t room)
 	return text;
 }
 
+static bool is_in_operator(const char *name, const char *bracket)
+{
+	bracket -= bracket[-1] == '<';
+	return bracket - name >= 8 && !strncmp(bracket - 8, "operator", 8);
+}
+
 /* A name that opens with a bracket, as Rust's <T as Trait>::f does, keeps that pair. */
 static void add_without_arguments(text_buffer *text, const char *name)
 {
@@ -61,14 +67,14 @@ static void add_without_arguments(text_buffer *text, const char *name)
 
 	text_add(text, "");
 	for (const char *at = name; *at; at++) {
-		if (*at == '<' && at > name && !depth++)
+		if (*at == '<' && at > name && !is_in_operator(name, at) && !depth++)
 			text_add(text, "<…");
 		else if (*at == '>' && depth && at[-1] != '-')
 			depth--;
 		if (!depth)
 			text_add_bytes(text, at, 1);
 	}
-	if (depth) { /* as in operator< */
+	if (depth) {
 		text->count = 0;
 		text_add(text, name);
 	}
@@ -87,6 +93,13 @@ void text_add_fitted(text_buffer *text, const char *name, size_t room)
 
 	if (width <= room) {
 		text_add(text, name);
+		return;
+	}
+
+	const char *scope = strstr(end_of_columns(name, width - room - 1), "::");
+
+	if (scope && text_width(scope) > room / 2) {
+		text_format(text, "…%s", scope + 2);
 		return;
 	}
 

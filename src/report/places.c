@@ -13,10 +13,16 @@ struct place_key {
 	text_id frames[LONGEST_CHAIN];
 };
 
-/* Where a running thread is in a library says less than which of its own functions it is in. */
-static size_t first_frame(const struct sites *sites, const struct entry_key *key)
+size_t place_first_frame(const struct sites *sites, const struct entry_key *key)
 {
-	return sites->has_call && key->state == STATE_RUNNING;
+	return sites->has_call && key->state == STATE_RUNNING && !(key->flags & ENTRY_IN_KERNEL);
+}
+
+text_id place_lock(const struct report *report, const struct entry_key *key)
+{
+	const struct label *lock = report_lock(report, key);
+
+	return lock && lock->named ? lock->name : 0;
 }
 
 static struct place_key key_of(const struct report *report, struct sites *sites,
@@ -25,7 +31,7 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 	struct place_key key = {
 		.group = groups_index(groups, report, entry->thread),
 		.state_and_reason = entry->state << 8 | entry->reason,
-		.lock = report_lock_name(report, entry),
+		.lock = place_lock(report, entry),
 	};
 
 	/* Where a thread was says little about why it got no CPU. */
@@ -37,7 +43,7 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 
 	sites_look(sites, entry->user, entry->kernel);
 
-	size_t first = first_frame(sites, entry);
+	size_t first = place_first_frame(sites, entry);
 	size_t wanted = entry->state == STATE_RUNNING ? 1 : TELLING_FRAMES;
 
 	for (size_t i = first; wanted && i < sites->chain.count; i++) {
@@ -45,7 +51,7 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 
 		key.frames[i - first] = label->name;
 		wanted -=
-			entry->state == STATE_RUNNING || (i >= sites->has_call && !label->inlined);
+			i >= sites->has_call && (entry->state == STATE_RUNNING || !label->inlined);
 	}
 	return key;
 }
@@ -174,7 +180,7 @@ struct place_details place_examine(const struct report *report, struct sites *si
 		if (sites->chain.count)
 			cast(&lines, sites_link(sites, sites->has_call)->source,
 			     sites_link(sites, sites->has_call)->line, entry);
-		for (size_t i = first_frame(sites, &entry->key); i < sites->chain.count;
+		for (size_t i = place_first_frame(sites, &entry->key); i < sites->chain.count;
 		     i++, shared++) {
 			if (at == place->first)
 				model[shared] = sites_link(sites, i)->name;
@@ -196,6 +202,6 @@ struct place_details place_examine(const struct report *report, struct sites *si
 
 	sites_look(sites, entries[place->first].key.user, entries[place->first].key.kernel);
 	if (details.shared_frames)
-		details.shared_frames += first_frame(sites, &entries[place->first].key);
+		details.shared_frames += place_first_frame(sites, &entries[place->first].key);
 	return details;
 }

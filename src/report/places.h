@@ -19,6 +19,12 @@ struct places places_find(const struct report *report, struct sites *sites,
 			  const struct groups *groups);
 void places_free(struct places *places);
 
+/* In the chain. Time in a library is put down to the program's function, but for system calls. */
+size_t place_first_frame(const struct sites *sites, const struct entry_key *key);
+
+/* 0 unless the lock has a name. */
+text_id place_lock(const struct report *report, const struct entry_key *key);
+
 /* Something that some of a place's entries have in common, and their weight. */
 struct vote {
 	u32 choice[2];

@@ -50,12 +50,12 @@ text_id report_thread_name(const struct report *report, thread_id thread)
 	return labeler_add_text(report->labeler, name);
 }
 
-text_id report_lock_name(const struct report *report, const struct entry_key *key)
+const struct label *report_lock(const struct report *report, const struct entry_key *key)
 {
 	if (!key->lock)
-		return 0;
+		return NULL;
 
 	label_id label = labeler_frame(report->labeler, key->lock).first;
 
-	return labeler_label(report->labeler, label)->name;
+	return labeler_label(report->labeler, label);
 }

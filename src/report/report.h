@@ -57,5 +57,5 @@ row_list report_rows(const struct report *report, struct sort_keys *keys);
 text_id report_process_name(const struct report *report, thread_id thread);
 /* With its id: "worker/1234". */
 text_id report_thread_name(const struct report *report, thread_id thread);
-/* 0 if the lock is no global. */
-text_id report_lock_name(const struct report *report, const struct entry_key *key);
+/* NULL if the lock is no global. */
+const struct label *report_lock(const struct report *report, const struct entry_key *key);

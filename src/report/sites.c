@@ -85,6 +85,12 @@ static size_t after_start_up(struct sites *sites)
 	return at < count ? at : 0;
 }
 
+static bool has_named_caller(struct sites *sites, size_t index)
+{
+	return index > sites->start + 1 && verdict_at(sites, index - 1) == OWN &&
+	       label_at(sites, index - 1)->named;
+}
+
 /* Where there are frames of a program in another language, the native ones are its runtime's. */
 static void collect_own_frames(struct sites *sites, size_t end)
 {
@@ -100,10 +106,10 @@ static void collect_own_frames(struct sites *sites, size_t end)
 
 		const struct label *label = label_at(sites, i);
 
-		/* Beyond the first, frames without names only crowd out those that have them. */
-		if (sites->chain.count == sites->has_call ||
-		    (label->named &&
-		     label->name != sites_link(sites, sites->chain.count - 1)->name))
+		/* Frames without names crowd out those that have them, so at most the first is kept. */
+		if (sites->chain.count > sites->has_call ?
+			    label->named && label->name != sites_link(sites, sites->chain.count - 1)->name :
+			    label->named || !sites->has_call || !has_named_caller(sites, i))
 			array_push(&sites->chain, sites->stack.items[i]);
 	}
 }
@@ -146,21 +152,17 @@ text_id sites_thread_role(struct sites *sites)
 }
 
 size_t sites_add_chain(const struct sites *sites, text_buffer *text, size_t from, size_t to,
-		       size_t room, const char *note)
+		       size_t room)
 {
 	size_t start = text->count, at = from;
 
 	text_add(text, "");
 	for (; at < to; at++) {
 		size_t before = text->count;
-		size_t name_room = at == from ? room - MIN(room / 2, text_width(note)) : room;
-
 		if (at > from)
 			text_add(text, " < ");
 		text_add_fitted(text, labeler_text(sites->labeler, sites_link(sites, at)->name),
-				MIN(name_room, LONG_NAME));
-		if (at == from)
-			text_add_fitted(text, note, room / 2);
+				MIN(room, LONG_NAME));
 		if (at > from && text_width(text->items + start) > room) {
 			text->items[text->count = before] = '\0';
 			break;

@@ -30,11 +30,11 @@ void sites_look(struct sites *sites, stack_id user, stack_id kernel);
 text_id sites_thread_role(struct sites *sites);
 
 /*
- * Adds "inner < outer" from the chain's frames `from` to `to`, in at most `room` columns, with
- * `note` after the first frame. Returns the first frame that did not fit.
+ * Adds "inner < outer" from the chain's frames `from` to `to`, in at most `room` columns.
+ * Returns the first frame that did not fit.
  */
 size_t sites_add_chain(const struct sites *sites, text_buffer *text, size_t from, size_t to,
-		       size_t room, const char *note);
+		       size_t room);
 
 static inline const struct label *sites_link(const struct sites *sites, size_t index)
 {

@@ -15,6 +15,9 @@ struct selection {
 /* Cycles of threads that each wait for a lock that the next one holds. */
 void show_deadlocks(struct page *page, struct sites *sites);
 
+/* A left cell, with the role if there is room for it. */
+void page_group_name(struct page *page, enum style style, const struct group *group, size_t width);
+
 /* How each group's time divides. */
 void show_threads(struct page *page, const struct groups *groups);
 

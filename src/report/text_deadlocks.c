@@ -51,14 +51,14 @@ static void show_waiter(struct page *page, struct sites *sites, const struct wai
 		    page_text(page, labeler_string(page->labeler, waiter->thread->name)),
 		    waiter->thread->tid);
 	page_put(page, BOLD,
-		 key->lock ? page_text(page, report_lock_name(page->report, key)) : "a lock");
+		 key->lock ? page_text(page, report_lock(page->report, key)->name) : "a lock");
 	page_format(page, PLAIN, ", held by %u", key->lock_owner);
 
 	sites_look(sites, key->user, key->kernel);
 	if (sites->chain.count) {
 		page_put(page, PLAIN, ", in ");
 		sites_add_chain(sites, &where, sites->has_call, sites->chain.count,
-				MAX(page_room(page), 24), "");
+				MAX(page_room(page), 24));
 		page_put(page, PLAIN, where.items);
 	}
 	page_end_line(page);

@@ -3,6 +3,7 @@
 #include "report/text.h"
 
 #define SHOWN_GROUPS 6
+#define LONGEST_CALL 28
 #define REASON_WIDTH 10
 #define DETAIL_INDENT 16
 
@@ -28,31 +29,52 @@ static const char *without_frames(const struct entry_key *key)
 	return "[no frames]";
 }
 
-/* "pthread_mutex_lock(ledger) < transfer < main", on a second line too if it is `important`. */
+/* "pthread_mutex_lock(ledger) < ", or "ledger in " where the program's own frame needs the room. */
+static void show_call(struct section *section, const struct entry_key *key, bool with_call)
+{
+	struct page *page = section->page;
+	const struct sites *sites = section->sites;
+	text_id lock = place_lock(page->report, key);
+	auto_array text_buffer text = { 0 };
+
+	if (with_call) {
+		text_add_fitted(&text, page_text(page, sites_link(sites, 0)->name), LONGEST_CALL);
+		text_format(&text, lock ? "(%s) < " : "%s < ", page_text(page, lock));
+		if (text_width(text.items) + text_width(page_text(page, sites_link(sites, 1)->name)) <=
+		    page_room(page)) {
+			page_put(page, PLAIN, text.items);
+			return;
+		}
+	}
+	if (lock) {
+		text.count = 0;
+		text_add_fitted(&text, page_text(page, lock), page_room(page) / 2);
+		page_format(page, PLAIN, "%s in ", text.items);
+	}
+}
+
+/* The callers go on to a second line if `at_length` and the first has room for few of them. */
 static void show_chain(struct section *section, const struct place *place,
-		       const struct place_details *details, bool important)
+		       const struct place_details *details, bool at_length)
 {
 	struct page *page = section->page;
 	const struct sites *sites = section->sites;
 	const struct entry_key *key = key_of(section, place);
-	size_t from = sites->has_call && key->state == STATE_RUNNING, to = details->shared_frames;
+	size_t to = details->shared_frames, from = MIN(sites->has_call, to - 1);
 	size_t indent = page->column;
-	auto_array text_buffer text = { 0 }, note = { 0 };
+	auto_array text_buffer text = { 0 };
 
-	text_add(&note, "");
-	if (key->lock)
-		text_format(&note, "(%s)", page_text(page, report_lock_name(page->report, key)));
+	show_call(section, key, from && !place_first_frame(sites, key));
 
-	size_t next = sites_add_chain(sites, &text, from, to, page_room(page), note.items);
+	size_t next = sites_add_chain(sites, &text, from, to, page_room(page));
 
 	page_put(page, PLAIN, text.items);
-	/* The library's function alone would say nothing of the program. */
-	if (next < to && (important || next <= sites->has_call) && next < from + 4) {
+	if (at_length && next + 1 < to && next < from + 4) {
 		page_end_line(page);
-		page_skip_to(page, MIN(indent, page->width - 50));
+		page_skip_to(page, MIN(indent, page->width - 49));
 		page_put(page, PLAIN, "< ");
 		text.count = 0;
-		sites_add_chain(sites, &text, next, to, page_room(page), "");
+		sites_add_chain(sites, &text, next, to, page_room(page));
 		page_put(page, PLAIN, text.items);
 	}
 
@@ -79,8 +101,9 @@ static void show_owner(struct section *section, const struct place *place, const
 			name = page_text(page, labeler_string(page->labeler, thread->name));
 	}
 	page_skip_to(page, DETAIL_INDENT);
-	page_format(page, PLAIN, "held by %s (%u) for %s", name, owner->choice[0],
-		    figure_share(owner->weight, place->tally.weight).text);
+	page_format(page, PLAIN, "held by %s (%u)", name, owner->choice[0]);
+	if (owner->weight < place->tally.weight)
+		page_format(page, PLAIN, " for %s of that", figure_share(owner->weight, place->tally.weight).text);
 	page_end_line(page);
 }
 
@@ -98,7 +121,7 @@ static void show_waker(struct section *section, const struct place *place, const
 	if (sites->chain.count) {
 		page_put(page, PLAIN, " in ");
 		sites_add_chain(sites, &where, sites->has_call, sites->has_call + 1,
-				MAX(page_room(page), 16), "");
+				MAX(page_room(page), 16));
 		page_put(page, PLAIN, where.items);
 	}
 	page_end_line(page);
@@ -135,7 +158,7 @@ static void show_place(struct section *section, const struct group *group,
 				    "%s: ", page_text(page, labeler_string(page->labeler, name)));
 	}
 	if (details.shared_frames && key->state != STATE_RUNNABLE)
-		show_chain(section, place, &details, important);
+		show_chain(section, place, &details, group->pace != PACE_IDLE && state_is_blocked(key->state) && place->tally.weight >= group->wall / 50);
 	else
 		page_left(page, DIM, without_frames(key), page_room(page));
 	page_end_line(page);
@@ -148,40 +171,68 @@ static void show_place(struct section *section, const struct group *group,
 }
 
 static bool is_worth_a_line(const struct section *section, const struct group *group,
-			    const struct place *place, size_t rank)
+			    const struct place *place)
 {
 	const struct report *report = section->page->report;
+	enum thread_state state = key_of(section, place)->state;
 
 	if (report->options.has_percent_limit)
 		return place->tally.weight >= group->wall * report->options.percent_limit / 100;
 	if (group->pace == PACE_IDLE)
-		return !rank || place->tally.weight >= report->duration / 20;
-	return !rank || place->tally.weight >= group->wall / (rank < 3 ? 500 : 100);
+		return place->tally.longest >= report->duration / 20;
+	/* Running time has the tree and the functions as well, and a stall has only this. */
+	return place->tally.weight >= group->wall / (state_is_blocked(state) ? 200 :
+						     state == STATE_RUNNING  ? 25 :
+									       50);
+}
+
+struct rest {
+	u64 weight;
+	size_t places;
+};
+
+static void show_rest(struct page *page, const struct group *group, struct rest rest, bool running)
+{
+	if (rest.weight <= (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20))
+		return;
+	page_right(page, DIM, figure_share(rest.weight, group->wall).text, 6);
+	page_right(page, DIM, figure_time(rest.weight).text, 9);
+	page_wait_cells(page, &(struct tally){ 0 }, (u64[LENGTH_CLASSES]){ 0 });
+	page_format(page, DIM, "  %-*s in %zu smaller place%s", REASON_WIDTH,
+		    running ? "running" : "waiting", rest.places, plural(rest.places));
+	page_end_line(page);
 }
 
 static void show_group(struct section *section, const struct group *group,
 		       const struct place *places, size_t count, size_t lines)
 {
 	struct page *page = section->page;
-	size_t end = page->lines + lines, shown = 0;
-	u64 rest = 0;
+	size_t end = page->report->options.has_percent_limit ? SIZE_MAX : page->lines + lines;
+	struct rest running = { 0 }, waiting = { 0 };
+	size_t shown = 0;
 
-	page_left(page, BOLD, page_text(page, group->name), page_room(page));
+	page_group_name(page, BOLD, group, page_room(page));
 	page_end_line(page);
-	for (; shown < count && is_worth_a_line(section, group, &places[shown], shown) &&
-	       (page->lines + 1 < end || shown < 2 || page->report->options.has_percent_limit);
-	     shown++)
-		show_place(section, group, &places[shown]);
+	for (const struct place *place = places; place < places + count; place++) {
+		struct rest *rest = key_of(section, place)->state == STATE_RUNNING ? &running : &waiting;
 
-	for (size_t i = shown; i < count; i++)
-		rest += places[i].tally.weight;
-	if (rest > (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20)) {
-		page_right(page, DIM, figure_share(rest, group->wall).text, 6);
-		page_right(page, DIM, figure_time(rest).text, 9);
-		page_format(page, DIM, "  in %zu other place%s", count - shown,
-			    plural(count - shown));
-		page_end_line(page);
+		if (count == 1 || (is_worth_a_line(section, group, place) &&
+				   (page->lines + 1 < end || shown < 2))) {
+			show_place(section, group, place);
+			shown++;
+		} else {
+			rest->weight += place->tally.weight;
+			rest->places++;
+		}
 	}
+	show_rest(page, group, running, true);
+	show_rest(page, group, waiting, false);
+}
+
+static bool is_worth_a_part(const struct report *report, const struct group *group, size_t shown)
+{
+	return !shown || group->pace == PACE_IDLE || report->options.threads ||
+	       (shown < SHOWN_GROUPS && group->wall >= report->duration / 20);
 }
 
 void show_places(struct page *page, struct sites *sites, const struct groups *groups)
@@ -203,9 +254,9 @@ void show_places(struct page *page, struct sites *sites, const struct groups *gr
 
 		for (count = 1; place + count < end && place[count].group == place->group;)
 			count++;
-		if (shown++ >= SHOWN_GROUPS && group->pace != PACE_IDLE &&
-		    !page->report->options.threads)
+		if (!is_worth_a_part(page->report, group, shown))
 			continue;
+		shown++;
 		/* Each takes up to twice its even share, since the busier come first. */
 		show_group(&section, group, place, count,
 			   CLAMP(2 * lines_left / (groups_left + 1), 5, 16));

@@ -1,14 +1,35 @@
 #include "report/text.h"
 
 #define SHOWN_GROUPS 7
-#define WIDEST_NAME 32
+#define WIDEST_NAME 30
 
-static void show_blocked_reasons(struct page *page, const struct group *group)
+static size_t full_width(const struct page *page, const struct group *group)
 {
-	u64 left[REASON_COUNT];
+	size_t role = group->role ? strlen(" in ") + text_width(page_text(page, group->role)) : 0;
+
+	return text_width(page_text(page, group->name)) + role;
+}
+
+void page_group_name(struct page *page, enum style style, const struct group *group, size_t width)
+{
+	auto_array text_buffer name = { 0 };
+
+	text_add(&name, page_text(page, group->name));
+	if (group->role && full_width(page, group) <= width)
+		text_format(&name, " in %s", page_text(page, group->role));
+	page_left(page, style, name.items, width);
+}
+
+static void show_blocked_reasons(struct page *page, const struct group *group, u64 blocked)
+{
+	u64 left[REASON_COUNT], sampled = 0;
 	const char *separator = "";
 
-	memcpy(left, group->sum.blocked_by, sizeof(left));
+	/* Samples divide the exact time among the reasons, unless a filter has taken some away. */
+	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
+		sampled += group->sum.blocked_by[reason];
+	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
+		left[reason] = (double)group->sum.blocked_by[reason] * blocked / (MAX(sampled, page->report->filtered ? blocked : 0) ?: 1);
 	if (group->sum.exact[STATE_LOST]) {
 		page_format(page, ALERT, "lost %s",
 			    figure_share(group->sum.exact[STATE_LOST], group->wall).text);
@@ -23,7 +44,7 @@ static void show_blocked_reasons(struct page *page, const struct group *group)
 
 		auto_free char *text =
 			xasprintf("%s%s %s", separator, reason_name(most),
-				  figure_share(MIN(left[most], group->wall), group->wall).text);
+				  figure_share(left[most], group->wall).text);
 
 		if (left[most] <= group->wall / 200 || strlen(text) > page_room(page))
 			return;
@@ -43,7 +64,7 @@ static void show_states(struct page *page, const struct group *group)
 	page_right(page, STYLE_BLOCKED, figure_share(blocked, group->wall).text, 8);
 	page_right(page, PLAIN, figure_count(group->sum.switches).text, 9);
 	page_skip_to(page, page->column + 2);
-	show_blocked_reasons(page, group);
+	show_blocked_reasons(page, group, blocked);
 }
 
 static void show_group(struct page *page, const struct group *group, size_t name_width,
@@ -52,7 +73,7 @@ static void show_group(struct page *page, const struct group *group, size_t name
 	const struct report *report = page->report;
 	u64 running = snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
 
-	page_left(page, PLAIN, page_text(page, group->name), name_width);
+	page_group_name(page, PLAIN, group, name_width);
 	page_format(page, PLAIN, " %6.2f", (double)running / (report->duration ?: 1));
 	if (report->off_cpu) {
 		show_states(page, group);
@@ -94,7 +115,7 @@ void show_threads(struct page *page, const struct groups *groups)
 		array_push(&shown, rest);
 	}
 	array_for_each(group, &shown)
-		name_width = MAX(name_width, text_width(page_text(page, group->name)));
+		name_width = MAX(name_width, full_width(page, group) <= widest ? full_width(page, group) : text_width(page_text(page, group->name)));
 	name_width = MIN(name_width, widest);
 
 	page_end_line(page);

@@ -174,7 +174,7 @@ static void draw_tree(struct page *page, struct path_set *set, const struct sele
 	bool inverted = page->report->options.call_graph == CALL_GRAPH_CALLEE;
 	struct drawing drawing = {
 		.page = page,
-		.least = least_weight(page, selection, 0.5),
+		.least = least_weight(page, selection, lines ? 1 : 0.5),
 		.brief = lines,
 		.separator = inverted ? " < " : " > ",
 	};
@@ -202,7 +202,7 @@ static bool has_several_programs(const struct report *report, const entry_list *
 	return false;
 }
 
-/* Without start-up code, and with the kernel, or the way into a wait, as one mark. */
+/* Without start-up code, recursion or the insides of libraries, and with the kernel as one mark. */
 static void add_short_path(struct page *page, struct sites *sites, const struct entry_key *key,
 			   struct path_set *set)
 {
@@ -210,11 +210,13 @@ static void add_short_path(struct page *page, struct sites *sites, const struct 
 
 	sites_look(sites, key->user, key->kernel);
 
-	size_t end = waiting ? sites->end : sites->stack.count;
+	for (size_t i = sites->start; i < sites->end; i++) {
+		text_id name = labeler_label(page->labeler, sites->stack.items[i])->name;
 
-	for (size_t i = sites->start; i < end; i++)
-		array_push(&set->steps, labeler_label(page->labeler, sites->stack.items[i])->name);
-	if (!end)
+		if (i == sites->start || name != set->steps.items[set->steps.count - 1])
+			array_push(&set->steps, name);
+	}
+	if (!sites->end)
 		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
 	if (waiting)
 		array_push(&set->steps,
