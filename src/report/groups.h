@@ -15,7 +15,7 @@ enum pace {
 };
 
 struct group {
-	text_id name;		 /* "worker-{1,2,3}", "8 × postgres", "app (1234)" */
+	text_id name; /* "worker-{1,2,3}", "8 × postgres", "app (1234)" */
 	text_id role; /* the function that they started in, for threads that were never named */
 	struct thread_times sum; /* its `thread` is the first member */
 	u64 wall;		 /* the members' time in the profile */

@@ -106,9 +106,11 @@ static void collect_own_frames(struct sites *sites, size_t end)
 
 		const struct label *label = label_at(sites, i);
 
-		/* Frames without names crowd out those that have them, so at most the first is kept. */
+		/* Frames without names crowd out those that have them, so at most the first is
+		 * kept. */
 		if (sites->chain.count > sites->has_call ?
-			    label->named && label->name != sites_link(sites, sites->chain.count - 1)->name :
+			    label->named &&
+				    label->name != sites_link(sites, sites->chain.count - 1)->name :
 			    label->named || !sites->has_call || !has_named_caller(sites, i))
 			array_push(&sites->chain, sites->stack.items[i]);
 	}

@@ -40,7 +40,8 @@ static void show_call(struct section *section, const struct entry_key *key, bool
 	if (with_call) {
 		text_add_fitted(&text, page_text(page, sites_link(sites, 0)->name), LONGEST_CALL);
 		text_format(&text, lock ? "(%s) < " : "%s < ", page_text(page, lock));
-		if (text_width(text.items) + text_width(page_text(page, sites_link(sites, 1)->name)) <=
+		if (text_width(text.items) +
+			    text_width(page_text(page, sites_link(sites, 1)->name)) <=
 		    page_room(page)) {
 			page_put(page, PLAIN, text.items);
 			return;
@@ -103,7 +104,8 @@ static void show_owner(struct section *section, const struct place *place, const
 	page_skip_to(page, DETAIL_INDENT);
 	page_format(page, PLAIN, "held by %s (%u)", name, owner->choice[0]);
 	if (owner->weight < place->tally.weight)
-		page_format(page, PLAIN, " for %s of that", figure_share(owner->weight, place->tally.weight).text);
+		page_format(page, PLAIN, " for %s of that",
+			    figure_share(owner->weight, place->tally.weight).text);
 	page_end_line(page);
 }
 
@@ -158,7 +160,9 @@ static void show_place(struct section *section, const struct group *group,
 				    "%s: ", page_text(page, labeler_string(page->labeler, name)));
 	}
 	if (details.shared_frames && key->state != STATE_RUNNABLE)
-		show_chain(section, place, &details, group->pace != PACE_IDLE && state_is_blocked(key->state) && place->tally.weight >= group->wall / 50);
+		show_chain(section, place, &details,
+			   group->pace != PACE_IDLE && state_is_blocked(key->state) &&
+				   place->tally.weight >= group->wall / 50);
 	else
 		page_left(page, DIM, without_frames(key), page_room(page));
 	page_end_line(page);
@@ -181,9 +185,9 @@ static bool is_worth_a_line(const struct section *section, const struct group *g
 	if (group->pace == PACE_IDLE)
 		return place->tally.longest >= report->duration / 20;
 	/* Running time has the tree and the functions as well, and a stall has only this. */
-	return place->tally.weight >= group->wall / (state_is_blocked(state) ? 200 :
-						     state == STATE_RUNNING  ? 25 :
-									       50);
+	if (state == STATE_RUNNING && place->tally.weight < group->sum.sampled[STATE_RUNNING] / 12)
+		return false;
+	return place->tally.weight >= group->wall / (state_is_blocked(state) ? 200 : 50);
 }
 
 struct rest {
@@ -193,7 +197,8 @@ struct rest {
 
 static void show_rest(struct page *page, const struct group *group, struct rest rest, bool running)
 {
-	if (rest.weight <= (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20))
+	if (rest.weight <=
+	    (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20))
 		return;
 	page_right(page, DIM, figure_share(rest.weight, group->wall).text, 6);
 	page_right(page, DIM, figure_time(rest.weight).text, 9);
@@ -214,7 +219,8 @@ static void show_group(struct section *section, const struct group *group,
 	page_group_name(page, BOLD, group, page_room(page));
 	page_end_line(page);
 	for (const struct place *place = places; place < places + count; place++) {
-		struct rest *rest = key_of(section, place)->state == STATE_RUNNING ? &running : &waiting;
+		struct rest *rest =
+			key_of(section, place)->state == STATE_RUNNING ? &running : &waiting;
 
 		if (count == 1 || (is_worth_a_line(section, group, place) &&
 				   (page->lines + 1 < end || shown < 2))) {

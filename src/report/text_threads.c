@@ -29,7 +29,8 @@ static void show_blocked_reasons(struct page *page, const struct group *group, u
 	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
 		sampled += group->sum.blocked_by[reason];
 	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
-		left[reason] = (double)group->sum.blocked_by[reason] * blocked / (MAX(sampled, page->report->filtered ? blocked : 0) ?: 1);
+		left[reason] = (double)group->sum.blocked_by[reason] * blocked /
+			       (MAX(sampled, page->report->filtered ? blocked : 0) ?: 1);
 	if (group->sum.exact[STATE_LOST]) {
 		page_format(page, ALERT, "lost %s",
 			    figure_share(group->sum.exact[STATE_LOST], group->wall).text);
@@ -42,9 +43,8 @@ static void show_blocked_reasons(struct page *page, const struct group *group, u
 			if (left[reason] > left[most])
 				most = reason;
 
-		auto_free char *text =
-			xasprintf("%s%s %s", separator, reason_name(most),
-				  figure_share(left[most], group->wall).text);
+		auto_free char *text = xasprintf("%s%s %s", separator, reason_name(most),
+						 figure_share(left[most], group->wall).text);
 
 		if (left[most] <= group->wall / 200 || strlen(text) > page_room(page))
 			return;
@@ -115,7 +115,9 @@ void show_threads(struct page *page, const struct groups *groups)
 		array_push(&shown, rest);
 	}
 	array_for_each(group, &shown)
-		name_width = MAX(name_width, full_width(page, group) <= widest ? full_width(page, group) : text_width(page_text(page, group->name)));
+		name_width = MAX(name_width, full_width(page, group) <= widest ?
+						     full_width(page, group) :
+						     text_width(page_text(page, group->name)));
 	name_width = MIN(name_width, widest);
 
 	page_end_line(page);
