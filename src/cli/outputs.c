@@ -216,6 +216,8 @@ static int start_histogram(struct outputs *outputs, struct error *error)
 		say("a recording keeps everything: give the filters to `bprof report`");
 	if (!needed)
 		return 0;
+	/* So that a wait has one length, however often a recording heard of it. */
+	view_join_waits(outputs->view);
 	return histogram_create(outputs->profile, keys, &outputs->histogram, error) ?:
 		       view_open(outputs->view, outputs->profile,
 				 histogram_sink(outputs->histogram), &outputs->shown, error);

@@ -18,6 +18,17 @@ size_t place_first_frame(const struct sites *sites, const struct entry_key *key)
 	return sites->has_call && key->state == STATE_RUNNING && !(key->flags & ENTRY_IN_KERNEL);
 }
 
+size_t place_telling_end(const struct sites *sites, const struct entry_key *key)
+{
+	size_t end = sites->has_call;
+
+	if (key->state == STATE_RUNNING)
+		return MIN(end + 1, sites->chain.count);
+	for (size_t wanted = TELLING_FRAMES; wanted && end < sites->chain.count; end++)
+		wanted -= !sites_link(sites, end)->inlined;
+	return end;
+}
+
 text_id place_lock(const struct report *report, const struct entry_key *key)
 {
 	const struct label *lock = report_lock(report, key);
@@ -44,15 +55,10 @@ static struct place_key key_of(const struct report *report, struct sites *sites,
 	sites_look(sites, entry->user, entry->kernel);
 
 	size_t first = place_first_frame(sites, entry);
-	size_t wanted = entry->state == STATE_RUNNING ? 1 : TELLING_FRAMES;
+	size_t end = place_telling_end(sites, entry);
 
-	for (size_t i = first; wanted && i < sites->chain.count; i++) {
-		const struct label *label = sites_link(sites, i);
-
-		key.frames[i - first] = label->name;
-		wanted -=
-			i >= sites->has_call && (entry->state == STATE_RUNNING || !label->inlined);
-	}
+	for (size_t i = first; i < end; i++)
+		key.frames[i - first] = sites_link(sites, i)->name;
 	return key;
 }
 

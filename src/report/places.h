@@ -22,6 +22,9 @@ void places_free(struct places *places);
 /* In the chain. Time in a library is put down to the program's function, but for system calls. */
 size_t place_first_frame(const struct sites *sites, const struct entry_key *key);
 
+/* After the last of the frames that tell places apart. */
+size_t place_telling_end(const struct sites *sites, const struct entry_key *key);
+
 /* 0 unless the lock has a name. */
 text_id place_lock(const struct report *report, const struct entry_key *key);
 

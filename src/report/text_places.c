@@ -10,6 +10,7 @@
 struct section {
 	struct page *page;
 	struct sites *sites;
+	const struct groups *groups;
 	struct places places;
 };
 
@@ -29,8 +30,8 @@ static const char *without_frames(const struct entry_key *key)
 	return "[no frames]";
 }
 
-/* "pthread_mutex_lock(ledger) < ", or "ledger in " where the program's own frame needs the room. */
-static void show_call(struct section *section, const struct entry_key *key, bool with_call)
+/* "pthread_mutex_lock(ledger) < ", or "ledger in " where the frames up to `to` need the room. */
+static void show_call(struct section *section, const struct entry_key *key, bool with_call, size_t to)
 {
 	struct page *page = section->page;
 	const struct sites *sites = section->sites;
@@ -40,9 +41,11 @@ static void show_call(struct section *section, const struct entry_key *key, bool
 	if (with_call) {
 		text_add_fitted(&text, page_text(page, sites_link(sites, 0)->name), LONGEST_CALL);
 		text_format(&text, lock ? "(%s) < " : "%s < ", page_text(page, lock));
-		if (text_width(text.items) +
-			    text_width(page_text(page, sites_link(sites, 1)->name)) <=
-		    page_room(page)) {
+		size_t width = text_width(text.items);
+
+		for (size_t i = 1; i < to; i++)
+			width += text_width(page_text(page, sites_link(sites, i)->name)) + (i > 1 ? 3 : 0);
+		if (width <= page_room(page)) {
 			page_put(page, PLAIN, text.items);
 			return;
 		}
@@ -65,14 +68,14 @@ static void show_chain(struct section *section, const struct place *place,
 	size_t indent = page->column;
 	auto_array text_buffer text = { 0 };
 
-	show_call(section, key, from && !place_first_frame(sites, key));
+	show_call(section, key, from && !place_first_frame(sites, key), at_length ? 2 : place_telling_end(sites, key));
 
 	size_t next = sites_add_chain(sites, &text, from, to, page_room(page));
 
 	page_put(page, PLAIN, text.items);
-	if (at_length && next + 1 < to && next < from + 4) {
+	if (at_length && (next < MIN(to, place_telling_end(sites, key)) || (next + 1 < to && next < from + 4))) {
 		page_end_line(page);
-		page_skip_to(page, MIN(indent, page->width - 49));
+		page_skip_to(page, indent);
 		page_put(page, PLAIN, "< ");
 		text.count = 0;
 		sites_add_chain(sites, &text, next, to, page_room(page));
@@ -129,6 +132,20 @@ static void show_waker(struct section *section, const struct place *place, const
 	page_end_line(page);
 }
 
+/* "100 × pool-*: ", with no name where it would only repeat the program's. */
+static void show_idle_threads(struct section *section, const struct entry_key *key, u32 count)
+{
+	struct page *page = section->page;
+	const struct profile_thread *thread = profile_thread(page->report->profile, key->thread);
+	text_id name = count > 1 ? name_stem(page->labeler, thread->name) :
+				   labeler_string(page->labeler, thread->name);
+
+	if (count > 1)
+		page_format(page, BOLD, "%u × ", count);
+	if (section->groups->programs > 1 || thread->name != thread->process_name)
+		page_format(page, BOLD, "%s: ", page_text(page, name));
+}
+
 static void show_place(struct section *section, const struct group *group,
 		       const struct place *place)
 {
@@ -149,16 +166,8 @@ static void show_place(struct section *section, const struct group *group,
 	page_skip_to(page, page->column + 2);
 	page_left(page, style_of_state(key->state), reason, REASON_WIDTH);
 	page_skip_to(page, page->column + 1);
-	if (group->pace == PACE_IDLE && key->state != STATE_RUNNABLE) {
-		string_id name = profile_thread(report->profile, key->thread)->name;
-
-		if (details.threads > 1)
-			page_format(page, BOLD, "%u × %s: ", details.threads,
-				    page_text(page, name_stem(page->labeler, name)));
-		else
-			page_format(page, BOLD,
-				    "%s: ", page_text(page, labeler_string(page->labeler, name)));
-	}
+	if (group->pace == PACE_IDLE && key->state != STATE_RUNNABLE)
+		show_idle_threads(section, key, details.threads);
 	if (details.shared_frames && key->state != STATE_RUNNABLE)
 		show_chain(section, place, &details,
 			   group->pace != PACE_IDLE && state_is_blocked(key->state) &&
@@ -243,7 +252,7 @@ static bool is_worth_a_part(const struct report *report, const struct group *gro
 
 void show_places(struct page *page, struct sites *sites, const struct groups *groups)
 {
-	struct section section = { page, sites, places_find(page->report, sites, groups) };
+	struct section section = { page, sites, groups, places_find(page->report, sites, groups) };
 	struct place *place = section.places.list.items, *end = place + section.places.list.count;
 	size_t groups_left = MIN(groups->list.count, SHOWN_GROUPS), shown = 0;
 

@@ -168,8 +168,7 @@ static void draw_branches(struct drawing *drawing, const struct tree_node *paren
 }
 
 /* With `lines` of 0, all is drawn that reaches the limit. Frees the set. */
-static void draw_tree(struct page *page, struct path_set *set, const struct selection *selection,
-		      size_t lines)
+static void draw_tree(struct page *page, struct path_set *set, const struct selection *selection, const char *note, size_t lines)
 {
 	bool inverted = page->report->options.call_graph == CALL_GRAPH_CALLEE;
 	struct drawing drawing = {
@@ -187,60 +186,10 @@ static void draw_tree(struct page *page, struct path_set *set, const struct sele
 
 	page_end_line(page);
 	page_format(page, BOLD, " TOTAL    %cTIME  CALL TREE%s%s", selection->estimated ? '~' : ' ',
-		    inverted ? ", from the callees" : "", selection->remark);
+		    selection->remark, note);
 	page_end_line(page);
 	draw_branches(&drawing, drawing.tree.items, 0);
 	array_free(&drawing.tree);
-}
-
-static bool has_several_programs(const struct report *report, const entry_list *entries)
-{
-	array_for_each(entry, entries)
-		if (report_process_name(report, entry->key.thread) !=
-		    report_process_name(report, entries->items->key.thread))
-			return true;
-	return false;
-}
-
-/* Without start-up code, recursion or the insides of libraries, and with the kernel as one mark. */
-static void add_short_path(struct page *page, struct sites *sites, const struct entry_key *key,
-			   struct path_set *set)
-{
-	bool waiting = state_is_waiting(key->state);
-
-	sites_look(sites, key->user, key->kernel);
-
-	for (size_t i = sites->start; i < sites->end; i++) {
-		text_id name = labeler_label(page->labeler, sites->stack.items[i])->name;
-
-		if (i == sites->start || name != set->steps.items[set->steps.count - 1])
-			array_push(&set->steps, name);
-	}
-	if (!sites->end)
-		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
-	if (waiting)
-		array_push(&set->steps,
-			   MARK | labeler_add_text(page->labeler, entry_reason_name(key)));
-	else if (key->flags & ENTRY_IN_KERNEL)
-		array_push(&set->steps, MARK | labeler_add_text(page->labeler, "kernel"));
-}
-
-void show_short_tree(struct page *page, struct sites *sites, const struct selection *selection,
-		     size_t lines)
-{
-	const struct report *report = page->report;
-	bool by_program = has_several_programs(report, &selection->entries);
-	struct path_set set = { 0 };
-
-	array_for_each(entry, &selection->entries) {
-		if (by_program)
-			array_push(&set.steps, report_process_name(report, entry->key.thread));
-		if (report->options.threads)
-			array_push(&set.steps, report_thread_name(report, entry->key.thread));
-		add_short_path(page, sites, &entry->key, &set);
-		path_set_end_path(&set, entry->tally.weight);
-	}
-	draw_tree(page, &set, selection, report->options.has_percent_limit ? 0 : lines);
 }
 
 static void reverse(u32 *steps, size_t count)
@@ -253,6 +202,71 @@ static void reverse(u32 *steps, size_t count)
 	}
 }
 
+static bool has_several_programs(const struct report *report, const entry_list *entries)
+{
+	array_for_each(entry, entries)
+		if (report_process_name(report, entry->key.thread) !=
+		    report_process_name(report, entries->items->key.thread))
+			return true;
+	return false;
+}
+
+/*
+ * Without start-up code, recursion or the insides of libraries, and with the kernel as one mark.
+ * Returns whether it also left out a nameless caller of a named function of the same file.
+ */
+static bool add_short_path(struct page *page, struct sites *sites, const struct entry_key *key,
+			   struct path_set *set)
+{
+	bool waiting = state_is_waiting(key->state);
+
+	sites_look(sites, key->user, key->kernel);
+
+	size_t first = set->steps.count;
+	const struct label *callee = NULL;
+	bool skipped = false;
+
+	for (size_t i = sites->end; i-- > sites->start;) {
+		const struct label *label = labeler_label(page->labeler, sites->stack.items[i]);
+
+		if (callee && callee->named && !label->named && callee->dso == label->dso &&
+		    label->kind == FRAME_USER) {
+			skipped = true;
+		} else if (!callee || callee->name != label->name) {
+			array_push(&set->steps, label->name);
+			callee = label;
+		}
+	}
+	if (callee)
+		reverse(set->steps.items + first, set->steps.count - first);
+	if (!sites->end)
+		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
+	if (waiting)
+		array_push(&set->steps,
+			   MARK | labeler_add_text(page->labeler, entry_reason_name(key)));
+	else if (key->flags & ENTRY_IN_KERNEL)
+		array_push(&set->steps, MARK | labeler_add_text(page->labeler, "kernel"));
+	return skipped;
+}
+
+void show_short_tree(struct page *page, struct sites *sites, const struct selection *selection,
+		     size_t lines)
+{
+	const struct report *report = page->report;
+	bool by_program = has_several_programs(report, &selection->entries), skipped = false;
+	struct path_set set = { 0 };
+
+	array_for_each(entry, &selection->entries) {
+		if (by_program)
+			array_push(&set.steps, report_process_name(report, entry->key.thread));
+		if (report->options.threads)
+			array_push(&set.steps, report_thread_name(report, entry->key.thread));
+		skipped |= add_short_path(page, sites, &entry->key, &set);
+		path_set_end_path(&set, entry->tally.weight);
+	}
+	draw_tree(page, &set, selection, skipped ? " (skipping nameless callers)" : "", report->options.has_percent_limit ? 0 : lines);
+}
+
 void show_whole_tree(struct page *page, const struct selection *selection)
 {
 	bool inverted = page->report->options.call_graph == CALL_GRAPH_CALLEE;
@@ -262,5 +276,5 @@ void show_whole_tree(struct page *page, const struct selection *selection)
 	if (inverted)
 		array_for_each(path, &set.paths)
 			reverse(set.steps.items + path->start, path->depth);
-	draw_tree(page, &set, selection, 0);
+	draw_tree(page, &set, selection, inverted ? " (from the callees)" : "", 0);
 }

@@ -10,8 +10,9 @@ static void assert_contains(const char *text, const char *words)
 
 Test(outputs, one_run_gives_files_that_agree_with_each_other_and_with_its_recording)
 {
-	cr_assert_str_empty(shell_ok("$BPROF mixed -o a.txt -o a.folded -o a.json -o a.csv -o a.bprof "
-				     "-- sh -c '" HALVES " >&2'"));
+	cr_assert_str_empty(
+		shell_ok("$BPROF mixed -o a.txt -o a.folded -o a.json -o a.csv -o a.bprof "
+			 "-- sh -c '" HALVES " >&2'"));
 
 	double folded = folded_ms(slurp("a.folded"), ";sleeping_half;");
 
@@ -19,10 +20,11 @@ Test(outputs, one_run_gives_files_that_agree_with_each_other_and_with_its_record
 	assert_near(atof(shell_ok("jq '.entries[] | select(.symbol == \"sleeping_half\") |"
 				  "(.total_ns / 1e6)' a.json")),
 		    folded, 0.001);
-	assert_near(atof(shell_ok("awk -F, '/^\"sleeping_half\"/ { print $4 / 1e6 }' a.csv")), folded,
-		    0.001);
+	assert_near(atof(shell_ok("awk -F, '/^\"sleeping_half\"/ { print $4 / 1e6 }' a.csv")),
+		    folded, 0.001);
 	assert_contains(shell_ok("head -40 a.txt"), "sleeping_half");
-	shell_ok("$BPROF report a.bprof -f | cmp - a.folded && $BPROF report a.bprof | cmp - a.txt");
+	shell_ok(
+		"$BPROF report a.bprof -f | cmp - a.folded && $BPROF report a.bprof | cmp - a.txt");
 }
 
 Test(outputs, a_commands_own_output_stays_out_of_a_format_on_standard_output)
@@ -36,9 +38,9 @@ Test(outputs, a_commands_own_output_stays_out_of_a_format_on_standard_output)
 Test(outputs, a_reader_that_leaves_early_causes_no_complaint)
 {
 	/* The command ends only once the reader has. */
-	struct outcome outcome =
-		shell("set -o pipefail; $BPROF mixed -f -- sh -c 'until [ -e left ]; do sleep 0.01; done' |"
-		      "{ exec <&-; touch left; }");
+	struct outcome outcome = shell(
+		"set -o pipefail; $BPROF mixed -f -- sh -c 'until [ -e left ]; do sleep 0.01; done' |"
+		"{ exec <&-; touch left; }");
 
 	cr_assert_eq(outcome.status, 0);
 	cr_assert_null(strcasestr(outcome.err, "pipe"), "%s", outcome.err);
@@ -78,13 +80,15 @@ Test(outputs, a_command_that_cannot_run_leaves_the_last_recording_in_place)
 
 Test(outputs, hostile_names_stay_one_frame_of_text_in_every_format)
 {
-	shell_ok("$BPROF mixed --threads -o a.txt -o a.folded -o a.json -o a.csv -- $W/hostile_names");
+	shell_ok(
+		"$BPROF mixed --threads -o a.txt -o a.folded -o a.json -o a.csv -- $W/hostile_names");
 	shell_ok("cat a.* | tr -d '\\r' | iconv -f utf-8 -t utf-8 >all && jq -e .threads a.json &&"
 		 "! LC_ALL=C grep -aP '[\\x00-\\x1f\\x7f]|\\xe2\\x80\\xae' all &&"
 		 "! grep -vE '^[^;]+(;[^;]+)* [0-9]+$' a.folded");
-	assert_at_least(folded_ms(slurp("a.folded"),
-				  "^p:\\?\\?\\[1m\"[^;]*;a:b\\?c 1/[0-9]+;.*;=evil:</script>[^;]* 7;"),
-			20);
+	assert_at_least(
+		folded_ms(slurp("a.folded"),
+			  "^p:\\?\\?\\[1m\"[^;]*;a:b\\?c 1/[0-9]+;.*;=evil:</script> 7;"),
+		20);
 	assert_contains(slurp("a.csv"), "\"'=evil:");
 }
 
@@ -100,7 +104,8 @@ Test(outputs, flamegraph_pl_reads_every_line_and_finds_the_same_total)
 
 Test(outputs, colour_is_for_terminals_and_follows_no_color)
 {
-	const char *script = "TERM=xterm NO_COLOR=%s script -qc '$BPROF report a.bprof 2>&-' /dev/null";
+	const char *script =
+		"TERM=xterm NO_COLOR=%s script -qc '$BPROF report a.bprof 2>&-' /dev/null";
 
 	shell_ok("$BPROF record -o a.bprof -- sleep 0.01");
 	assert_contains(shell_ok(script, ""), "\033[1mTHREADS");

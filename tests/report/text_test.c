@@ -170,7 +170,7 @@ Test(text, a_hundred_idle_threads_are_one_line_and_hide_nothing)
 	assert_has(screen, "^app \\(120\\) in work .*\n100 idle threads .* lock 100%$");
 	assert_has(screen, "^ +70% +700 ms +100 .* poll +epoll_wait < wait_set < latch < row_lock");
 	assert_has(screen, "^ +30% +300 ms +100 .* poll +epoll_wait < wait_set < read_client");
-	assert_has(screen, "100 × app: pthread_cond_wait < rest$");
+	assert_has(screen, "100 × pthread_cond_wait < rest$");
 	assert_has(screen,
 		   "^ +70% +700 ms  ├ row_lock > latch > wait_set > epoll_wait \\[poll\\]$");
 }

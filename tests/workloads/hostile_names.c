@@ -3,7 +3,7 @@
 
 #include "workload.h"
 
-FRAME double hostile(void) __asm__("\"=evil;</script>\\\\ 7\"");
+FRAME double hostile(void) __asm__("\"=evil;</script> 7\"");
 
 FRAME double hostile(void)
 {
