@@ -40,9 +40,15 @@ text_id name_stem(struct labeler *labeler, string_id name)
 	auto_array text_buffer stem = { 0 };
 
 	text_add(&stem, "");
-	for (const char *at = profile_string(labeler->profile, name); *at; at++)
-		if (!isdigit((u8)*at) || !isdigit((u8)at[1]))
-			text_add_bytes(&stem, isdigit((u8)*at) ? "*" : at, 1);
+	for (const char *at = profile_string(labeler->profile, name); *at;) {
+		size_t digits = strspn(at, "0123456789");
+
+		if (digits && !isalpha((u8)at[digits]))
+			text_add(&stem, "*");
+		else
+			text_add_bytes(&stem, at, digits ?: 1);
+		at += digits ?: 1;
+	}
 	return labeler_add_text(labeler, stem.items);
 }
 

@@ -50,5 +50,5 @@ static inline const struct group *groups_idle(const struct groups *groups)
 		       NULL;
 }
 
-/* A name with * for each number in it. */
+/* A name with * for each number that is not part of a word, as it is in "cc1plus". */
 text_id name_stem(struct labeler *labeler, string_id name);

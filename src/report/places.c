@@ -127,7 +127,10 @@ static void cast(struct ballot *ballot, u32 first, u32 second, const struct entr
 	array_reserve(&ballot->votes, 1);
 	if (index == ballot->votes.count)
 		array_push(&ballot->votes, vote);
-	ballot->votes.items[index].weight += entry->tally.weight;
+	struct vote *sum = &ballot->votes.items[index];
+
+	sum->weight += entry->tally.weight;
+	sum->several_wakers |= entry->key.waker != sum->heaviest->key.waker;
 }
 
 static int heaviest_first(const void *left, const void *right)

@@ -33,6 +33,7 @@ struct vote {
 	u32 choice[2];
 	u64 weight;
 	const struct entry *heaviest;
+	bool several_wakers;
 };
 
 /* What takes a second look at a place's entries, and so is found only for those that are shown. */

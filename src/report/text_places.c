@@ -31,7 +31,8 @@ static const char *without_frames(const struct entry_key *key)
 }
 
 /* "pthread_mutex_lock(ledger) < ", or "ledger in " where the frames up to `to` need the room. */
-static void show_call(struct section *section, const struct entry_key *key, bool with_call, size_t to)
+static void show_call(struct section *section, const struct entry_key *key, bool with_call,
+		      size_t to)
 {
 	struct page *page = section->page;
 	const struct sites *sites = section->sites;
@@ -44,7 +45,8 @@ static void show_call(struct section *section, const struct entry_key *key, bool
 		size_t width = text_width(text.items);
 
 		for (size_t i = 1; i < to; i++)
-			width += text_width(page_text(page, sites_link(sites, i)->name)) + (i > 1 ? 3 : 0);
+			width += text_width(page_text(page, sites_link(sites, i)->name)) +
+				 (i > 1 ? 3 : 0);
 		if (width <= page_room(page)) {
 			page_put(page, PLAIN, text.items);
 			return;
@@ -68,12 +70,20 @@ static void show_chain(struct section *section, const struct place *place,
 	size_t indent = page->column;
 	auto_array text_buffer text = { 0 };
 
-	show_call(section, key, from && !place_first_frame(sites, key), at_length ? 2 : place_telling_end(sites, key));
+	show_call(section, key, from && !place_first_frame(sites, key),
+		  at_length ? 2 : place_telling_end(sites, key));
 
 	size_t next = sites_add_chain(sites, &text, from, to, page_room(page));
 
+	/* Idle threads share their wrappers for waiting, and differ only in who called those. */
+	while (section->groups->list.items[place->group].pace == PACE_IDLE && next > from + 1 &&
+	       next < MIN(to, place_telling_end(sites, key))) {
+		text.count = 0;
+		next = sites_add_chain(sites, &text, ++from, to, page_room(page));
+	}
 	page_put(page, PLAIN, text.items);
-	if (at_length && (next < MIN(to, place_telling_end(sites, key)) || (next + 1 < to && next < from + 4))) {
+	if (at_length &&
+	    (next < MIN(to, place_telling_end(sites, key)) || (next + 1 < to && next < from + 4))) {
 		page_end_line(page);
 		page_skip_to(page, indent);
 		page_put(page, PLAIN, "< ");
@@ -121,7 +131,7 @@ static void show_waker(struct section *section, const struct place *place, const
 	page_skip_to(page, DETAIL_INDENT);
 	page_format(page, PLAIN, "%s woken by %s",
 		    figure_share(waker->weight, place->tally.weight).text,
-		    page_text(page, waker->choice[0]));
+		    waker->several_wakers ? page_text(page, waker->choice[0]) : report_waker_name(page->report, &waker->heaviest->key));
 	sites_look(sites, waker->heaviest->key.waker_user, STACK_NONE);
 	if (sites->chain.count) {
 		page_put(page, PLAIN, " in ");

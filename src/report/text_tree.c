@@ -168,7 +168,8 @@ static void draw_branches(struct drawing *drawing, const struct tree_node *paren
 }
 
 /* With `lines` of 0, all is drawn that reaches the limit. Frees the set. */
-static void draw_tree(struct page *page, struct path_set *set, const struct selection *selection, const char *note, size_t lines)
+static void draw_tree(struct page *page, struct path_set *set, const struct selection *selection,
+		      const char *note, size_t lines)
 {
 	bool inverted = page->report->options.call_graph == CALL_GRAPH_CALLEE;
 	struct drawing drawing = {
@@ -264,7 +265,8 @@ void show_short_tree(struct page *page, struct sites *sites, const struct select
 		skipped |= add_short_path(page, sites, &entry->key, &set);
 		path_set_end_path(&set, entry->tally.weight);
 	}
-	draw_tree(page, &set, selection, skipped ? " (skipping nameless callers)" : "", report->options.has_percent_limit ? 0 : lines);
+	draw_tree(page, &set, selection, skipped ? " (skipping nameless callers)" : "",
+		  report->options.has_percent_limit ? 0 : lines);
 }
 
 void show_whole_tree(struct page *page, const struct selection *selection)

@@ -85,10 +85,9 @@ Test(outputs, hostile_names_stay_one_frame_of_text_in_every_format)
 	shell_ok("cat a.* | tr -d '\\r' | iconv -f utf-8 -t utf-8 >all && jq -e .threads a.json &&"
 		 "! LC_ALL=C grep -aP '[\\x00-\\x1f\\x7f]|\\xe2\\x80\\xae' all &&"
 		 "! grep -vE '^[^;]+(;[^;]+)* [0-9]+$' a.folded");
-	assert_at_least(
-		folded_ms(slurp("a.folded"),
-			  "^p:\\?\\?\\[1m\"[^;]*;a:b\\?c 1/[0-9]+;.*;=evil:</script> 7;"),
-		20);
+	assert_at_least(folded_ms(slurp("a.folded"),
+				  "^p:\\?\\?\\[1m\"[^;]*;a:b\\?c 1/[0-9]+;.*;=evil:</script> 7;"),
+			20);
 	assert_contains(slurp("a.csv"), "\"'=evil:");
 }
 
