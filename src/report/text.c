@@ -6,6 +6,7 @@
 #include "report/unnamed.h"
 
 #define LISTED_FILES 8
+#define FEW_SAMPLES 100
 
 static void add_subject(text_buffer *text, const struct report *report, const struct groups *groups)
 {
@@ -66,7 +67,10 @@ static void show_heading(struct page *page, const struct groups *groups)
 				       "Off-CPU",
 		    report->filtered ? ", filtered" : "");
 	describe_quality(&text, &report->profile->run.quality);
-	text_add(&text, ". ~ marks an estimate.");
+	text_add(&text, ". ~ marks an estimate");
+	text_add(&text, !report->off_cpu && report->profile->run.quality.samples < FEW_SAMPLES ?
+				", and a rough one from so few." :
+				".");
 	page_prose(page, report->profile->run.quality.lost_records ? ALERT : DIM, text.items, 2);
 }
 

@@ -131,7 +131,8 @@ static void show_waker(struct section *section, const struct place *place, const
 	page_skip_to(page, DETAIL_INDENT);
 	page_format(page, PLAIN, "%s woken by %s",
 		    figure_share(waker->weight, place->tally.weight).text,
-		    waker->several_wakers ? page_text(page, waker->choice[0]) : report_waker_name(page->report, &waker->heaviest->key));
+		    waker->several_wakers ? page_text(page, waker->choice[0]) :
+					    report_waker_name(page->report, &waker->heaviest->key));
 	sites_look(sites, waker->heaviest->key.waker_user, STACK_NONE);
 	if (sites->chain.count) {
 		page_put(page, PLAIN, " in ");

@@ -43,8 +43,11 @@ static void show_blocked_reasons(struct page *page, const struct group *group, u
 			if (left[reason] > left[most])
 				most = reason;
 
-		auto_free char *text = xasprintf("%s%s %s", separator, reason_name(most),
-						 figure_share(left[most], group->wall).text);
+		bool stopped = most == REASON_OTHER &&
+			       group->sum.exact[STATE_STOPPED] > left[most] / 10 * 9;
+		auto_free char *text =
+			xasprintf("%s%s %s", separator, stopped ? "stopped" : reason_name(most),
+				  figure_share(left[most], group->wall).text);
 
 		if (left[most] <= group->wall / 200 || strlen(text) > page_room(page))
 			return;

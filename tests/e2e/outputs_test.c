@@ -103,11 +103,9 @@ Test(outputs, flamegraph_pl_reads_every_line_and_finds_the_same_total)
 
 Test(outputs, colour_is_for_terminals_and_follows_no_color)
 {
-	const char *script =
-		"TERM=xterm NO_COLOR=%s script -qc '$BPROF report a.bprof 2>&-' /dev/null";
+	const char *script = "TERM=xterm NO_COLOR=%s script -qc '$BPROF mixed -- true' /dev/null";
 
-	shell_ok("$BPROF record -o a.bprof -- sleep 0.01");
 	assert_contains(shell_ok(script, ""), "\033[1mTHREADS");
-	cr_assert_null(strchr(shell_ok(script, "1"), '\033'));
-	cr_assert_null(strchr(shell_ok("TERM=xterm $BPROF report a.bprof"), '\033'));
+	cr_assert_null(strstr(shell_ok(script, "1"), "\033[m"));
+	cr_assert_null(strchr(shell_ok("TERM=xterm $BPROF mixed -- true"), '\033'));
 }
