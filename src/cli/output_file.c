@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -108,12 +109,30 @@ static int open_folder(struct output_file *file, struct error *error)
 	return result ? cannot_write(file, -result, error) : 0;
 }
 
-static int open_in_place(struct output_file *file, int flags, struct error *error)
+/* A FIFO without a reader is tried again, since a blocking open would not notice a blocked Ctrl-C.
+ */
+static int open_when_read(const struct output_file *file, int flags, bool fifo)
+{
+	for (sigset_t pending;; usleep(10000)) {
+		int fd = openat(file->folder, file->name, flags | O_NONBLOCK);
+
+		if (fd >= 0 || errno != ENXIO || !fifo)
+			return fd;
+		sigpending(&pending);
+		if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+		    sigismember(&pending, SIGHUP)) {
+			errno = EINTR;
+			return -1;
+		}
+	}
+}
+
+static int open_in_place(struct output_file *file, mode_t type, int flags, struct error *error)
 {
 	struct stat status;
 
-	file->fd = openat(file->folder, file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC | flags);
-	if (file->fd < 0 || fstat(file->fd, &status))
+	file->fd = open_when_read(file, O_WRONLY | O_NOCTTY | O_CLOEXEC | flags, S_ISFIFO(type));
+	if (file->fd < 0 || fstat(file->fd, &status) || fcntl(file->fd, F_SETFL, 0))
 		return cannot_write(file, errno, error);
 	if (S_ISREG(status.st_mode)) /* swapped since it was looked at */
 		return cannot_write(file, EEXIST, error);
@@ -143,9 +162,9 @@ static int open_path(struct output_file *file, struct error *error)
 		/* Any other link is replaced. */
 		if (may_follow(file->folder, &status) &&
 		    !fstatat(file->folder, file->name, &target, 0) && !S_ISREG(target.st_mode))
-			return open_in_place(file, 0, error);
+			return open_in_place(file, target.st_mode, 0, error);
 	} else if (!S_ISREG(status.st_mode)) {
-		return *file->name ? open_in_place(file, O_NOFOLLOW, error) :
+		return *file->name ? open_in_place(file, status.st_mode, O_NOFOLLOW, error) :
 				     cannot_write(file, EISDIR, error);
 	} else if (faccessat(file->folder, file->name, W_OK, AT_EACCESS)) {
 		return cannot_write(file, errno, error);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "support/made_up.h"
+#include "support/random.h"
 #include "support/shell.h"
 
 #define START "_start libc:__libc_start_main main "
@@ -32,8 +33,6 @@ static char *first_screen(struct made_up *made, const char *arguments)
 	char *text = made_up_show(made, arguments), *end = text;
 	size_t lines = 0;
 
-	if (getenv("SHOW"))
-		fprintf(stderr, "%s\n", text);
 	cr_assert(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (char *line = text; *line; line = strchr(line, '\n') + 1) {
 		auto_free char *copy = strndup(line, strcspn(line, "\n"));
@@ -316,4 +315,79 @@ Test(text, long_wide_and_hostile_names_stay_inside_the_screen)
 		wait->lock = profile_stack(made->profile, wait->user).frames[0];
 	}
 	assert_lacks(first_screen(made, ""), "\033|\r");
+}
+
+static void add_random_sample(struct made_up *made, u64 *seed)
+{
+	static const char *const words[] = {
+		"main",
+		"work",
+		"std::vector<int>::at",
+		"operator<<",
+		"libc:read",
+		"libc:start_thread",
+		"j:run",
+		"j:java.lang.Thread.run",
+		"k:schedule",
+		"k:vfs_read",
+		"libc:",
+		"k:",
+		"j:",
+	};
+	static const char *const names[] = { "app", "pool-1", "pool-22", "", "7" };
+	u32 tid = 10 + random_below(seed, 12);
+	thread_id thread = made_up_thread(made, names[tid % 2], 10 + tid % 3,
+					  names[random_below(seed, COUNT_OF(names))], tid);
+	auto_array text_buffer stack = { 0 };
+
+	text_add(&stack, random_below(seed, 8) ? "" : "cut");
+	for (u64 depth = random_below(seed, 7); depth--;)
+		text_format(&stack, " %s", words[random_below(seed, COUNT_OF(words))]);
+
+	u64 time = 1 + random_below(seed, SECOND);
+	struct sample *sample =
+		made_up_wait(made, thread, stack.items, time, random_below(seed, REASON_COUNT));
+	const struct sample *other = &made->samples.items[random_below(seed, made->samples.count)];
+
+	if (sample->state != STATE_SLEEPING || random_below(seed, 2))
+		return;
+	if (random_below(seed, 2))
+		sample->woken -= random_below(seed, time);
+	sample->waker = other->thread;
+	sample->waker_user = other->user;
+	sample->lock = random_below(seed, made->profile->frames.count);
+	sample->lock_owner = 10 + random_below(seed, 12);
+	sample->flags = random_below(seed, 8);
+}
+
+Test(text, any_profile_can_be_shown_in_any_view_and_its_table_adds_up)
+{
+	static const char *const views[] = {
+		"",
+		"-U",
+		"-K",
+		"--threads",
+		"--percent-limit 0",
+		"--call-graph callee",
+		"--mode on-off-cpu",
+		"--mode on-cpu",
+		"--state runnable",
+		"--sort line,dso,tid,state",
+	};
+	struct made_up *made = made_up_profile(true, true);
+	u64 seed = 11, weight;
+
+	for (unsigned round = 0; round < 200; round++) {
+		made->samples.count = made->intervals.count = weight = 0;
+		for (u64 count = 1 + random_below(&seed, 30); count--;)
+			add_random_sample(made, &seed);
+
+		const char *text = made_up_show(made, views[round % COUNT_OF(views)]);
+		const char *table = made_up_show(made, "--format csv --sort cpu");
+
+		array_for_each(sample, &made->samples)
+			weight += sample->weight;
+		assert_has(text, " cores busy|throughout");
+		cr_assert_eq(strtoull(strstr(table, "\n\"0\",") + 5, NULL, 10), weight);
+	}
 }
