@@ -21,10 +21,20 @@ struct code_range {
 #define MAX_CODE_RANGES 160 /* the kernel's allocator for map values stops at 4 KiB */
 #define MAX_ADDRESS_SPACES 32768
 
+/* In order of precedence. */
+enum runtime_kind {
+	RUNTIME_NONE,
+	RUNTIME_PYTHON,
+	RUNTIME_HOTSPOT,
+	RUNTIME_PERF_MAP,
+	RUNTIME_COUNT,
+};
+
 /* Keyed by image: see struct thread_record. */
 struct address_space {
 	__u64 version; /* never used twice */
-	__u64 count;
+	__u32 count;
+	__u32 runtime;				   /* enum runtime_kind */
 	struct code_range ranges[MAX_CODE_RANGES]; /* ascending */
 };
 

@@ -9,6 +9,7 @@
 #define MAX_CPUS 4096
 #define MAX_KERNEL_DEPTH 127
 #define MAX_USER_DEPTH 2048
+#define MAX_NOTES 1280
 #define NAME_SIZE 16
 #define COPIED_PAGE 4096
 #define SWITCH_BATCH 128
@@ -28,6 +29,7 @@ enum record_kind {
 	RECORD_KERNEL_SYMBOL, /* perf's */
 	RECORD_SWITCHES,
 	RECORD_PAGE,
+	RECORD_NOTES,
 	RECORD_WAKER,
 	RECORD_WAIT,
 	RECORD_OPEN_WAIT,
@@ -139,18 +141,31 @@ struct stack_record {
 	__u32 serial;
 	__u32 woken_serial; /* for RECORD_WAKER */
 	__u16 kernel_depth, user_depth;
-	__u8 end; /* enum walk_end */
+	__u16 note_count;
+	__u8 runtime; /* enum runtime_kind, as far as BPF had been told */
+	__u8 end;     /* enum walk_end */
 	__u8 drawn_apart;
 	__u8 futex_is_mutex; /* the call has the form that a contended glibc mutex gives it */
 	__u64 frames[];	     /* kernel, then user, each innermost first */
 };
 
-/* Stack memory for the unfinished stack record with the same time and serial. */
+/* These two belong to the stack record with the same time and serial, and start alike. */
 struct page_record {
 	struct record header;
-	__u64 address;
 	__u64 serial;
+	__u64 address;
 	__u8 bytes[COPIED_PAGE];
+};
+
+/* One of a runtime's frames. The runtime says what the words mean. */
+struct note {
+	__u64 words[3];
+};
+
+struct notes_record {
+	struct record header;
+	__u64 serial;
+	struct note notes[MAX_NOTES];
 };
 
 enum target_kind {

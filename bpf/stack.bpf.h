@@ -57,6 +57,8 @@ static __always_inline bool send_stack(void *ctx, __u32 id, bool in_exec)
 
 	__u64 size = add_user_stack(id, in_exec);
 
+	if (work->record.note_count && !send_notes(ctx, id, &work->record))
+		return false;
 	opaque(size);
 	if (size < sizeof(work->record) || size > sizeof(work->record) + sizeof(work->frames) ||
 	    !send(ctx, BUFFER_EVENTS, &work->record.header, size, 1))

@@ -21,6 +21,14 @@
 
 const volatile struct settings settings;
 
+/* The sampler interrupts the other programs, so each has room of its own. */
+enum workspace_id {
+	FOR_SAMPLE,
+	FOR_WAIT,
+	FOR_WAKER,
+	WORKSPACE_COUNT,
+};
+
 /* Only targets have one. It is never created in the scheduler, where allocating can deadlock. */
 struct thread {
 	/* Every switch touches these. */

@@ -8,16 +8,8 @@
 #pragma once
 
 #include "lessons.h"
-#include "state.bpf.h"
+#include "notes.bpf.h"
 #include "step.h"
-
-/* The sampler interrupts the other programs, so each has room of its own. */
-enum workspace_id {
-	FOR_SAMPLE,
-	FOR_WAIT,
-	FOR_WAKER,
-	WORKSPACE_COUNT,
-};
 
 #define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_USER_DEPTH)
 
@@ -169,6 +161,7 @@ static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
 	if (!space)
 		return;
 	work->record.version = space->version;
+	work->record.runtime = space->runtime;
 	work->range.size = 0;
 	work->block_key = 0;
 	bpf_loop(MAX_USER_DEPTH, walk_next, &id, 0);

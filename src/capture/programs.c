@@ -94,6 +94,7 @@ static int load(struct programs *programs, const struct capture_options *options
 	status = status ?: bprof_bpf__attach(skeleton);
 	if (status)
 		return status;
+	programs->object = skeleton->obj;
 	programs->buffers_map = bpf_map__fd(skeleton->maps.buffers);
 	programs->sample_program = bpf_program__fd(skeleton->progs.bprof_sample);
 	programs->flush_program = bpf_program__fd(skeleton->progs.bprof_flush);

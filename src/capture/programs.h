@@ -12,6 +12,7 @@ struct lesson_maps {
 
 struct programs {
 	struct bprof_bpf *skeleton;
+	struct bpf_object *object;
 	u32 cpu_count; /* possible, not online */
 	const volatile struct cpu_state *cpus;
 	struct lesson_maps lessons;

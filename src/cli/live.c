@@ -101,28 +101,37 @@ static int prepare(struct live *live, struct sink **sink, struct error *error)
 			session_start(options, live->nursery, live->profile, &live->session, error);
 }
 
+/* The command's pidfd is also readable for a moment when a second thread of it executes. */
+static bool is_over(struct live *live)
+{
+	/* Ctrl-C reaches the command too, so its death by that signal is no failure. */
+	if (take_signals(live))
+		return true;
+	live->exit_status = launch_status(&live->launch);
+	return live->exit_status >= 0;
+}
+
 /* Whatever fails once capture has begun, what was captured is still written. */
 static int capture_and_write(struct live *live, struct sink *sink, struct error *error)
 {
 	struct progress_sink progress;
 	struct error later;
-	int status = session_run(live->session,
-				 progress_sink_init(&progress, sink, live->profile,
-						    live->target.session.duration,
-						    !live->target.command),
-				 live->stop_fd, error);
+	int status;
 
-	/* Ctrl-C reaches the command too, so its death by that signal is no failure. */
-	if (!take_signals(live))
-		live->exit_status = launch_status(&live->launch);
+	sink = progress_sink_init(&progress, sink, live->profile, live->target.session.duration,
+				  !live->target.command);
+	do
+		status = session_run(live->session, sink, live->stop_fd, error);
+	while (status == SESSION_WOKEN && !is_over(live));
+
+	bool failed = status < 0;
+
+	failed |= session_stop(live->session, failed ? &later : error) < 0;
 	launch_end(&live->launch);
-
-	int finished = session_finish(live->session, live->signal_fd, status ? &later : error);
-
-	status = status ?: finished;
+	failed |= session_finish(live->session, live->signal_fd, failed ? &later : error) < 0;
 	progress_show("");
-	finished = outputs_finish(live->outputs, status ? &later : error);
-	return status ?: finished;
+	failed |= outputs_finish(live->outputs, failed ? &later : error) < 0;
+	return failed ? EXIT_FAILURE : 0;
 }
 
 static int run(struct live *live, struct error *error)
@@ -131,12 +140,7 @@ static int run(struct live *live, struct error *error)
 
 	if (prepare(live, &sink, error))
 		return EXIT_FAILURE;
-
-	int cannot_run = launch_release(&live->launch, error);
-
-	if (cannot_run)
-		return cannot_run;
-	return capture_and_write(live, sink, error) ? EXIT_FAILURE : 0;
+	return launch_release(&live->launch, error) ?: capture_and_write(live, sink, error);
 }
 
 static int live_main(int argc, char **argv, const char *summary, bool on_cpu, bool off_cpu,

@@ -53,7 +53,10 @@ void tracker_destroy(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
-	tracker_advance(tracker, NEVER);
+	for (const struct merge_entry *entry; (entry = merge_pop(&tracker->changes, NEVER));) {
+		space_free(&((struct change *)entry->record)->mappings);
+		free((void *)entry->record);
+	}
 	table_for_each(slot, &tracker->by_image) {
 		space_free(&((struct process *)slot->value)->space);
 		free(slot->value);
@@ -302,8 +305,8 @@ void tracker_advance(struct tracker *tracker, u64 time)
 		/* Only when the pipeline is forced ahead: nothing more can be waited for. */
 		if (change->process->first_look == change)
 			tracker_safe_until(tracker, change->read_at);
-		if (apply(change))
-			tracker->observer.displaced(tracker->observer.context, change->process);
+		tracker->observer.changed(tracker->observer.context, change->process,
+					  apply(change));
 		space_free(&change->mappings);
 		tracker_release(tracker, change->parent);
 		tracker_release(tracker, change->process);

@@ -16,6 +16,7 @@ struct process {
 	u32 references;
 	char name[NAME_SIZE];
 	u32 renames;
+	u8 runtime; /* enum runtime_kind */
 	struct code_user user;
 	struct space space;
 	u64 taught_version;	   /* of the space that BPF has, or 0 */
@@ -24,8 +25,8 @@ struct process {
 };
 
 struct tracker_observer {
-	/* Some of the process's code is no longer where it was. */
-	void (*displaced)(void *context, struct process *process);
+	/* `displaced` if some of the process's code is no longer where it was. */
+	void (*changed)(void *context, struct process *process, bool displaced);
 	void (*ending)(void *context, struct process *process);
 	void (*closing)(void *context, struct code_file *file);
 	void *context;

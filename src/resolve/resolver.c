@@ -6,24 +6,31 @@
 void resolver_deinit(struct resolver *resolver)
 {
 	threads_free(&resolver->threads);
+	array_free(&resolver->user_stacks.shown.frames);
 	stack_memory_free(&resolver->memory);
-	array_free(&resolver->pages);
+	array_free(&resolver->enclosures);
 }
 
-static void keep_page(struct resolver *resolver, const struct page_record *page)
+static void keep_enclosure(struct resolver *resolver, const struct record *record)
 {
-	if (resolver->pages.count && resolver->pages.items[0]->header.time != page->header.time)
-		resolver->pages.count = 0;
-	array_push(&resolver->pages, page);
+	if (resolver->enclosures.count && resolver->enclosures.items[0]->time != record->time)
+		resolver->enclosures.count = 0;
+	array_push(&resolver->enclosures, record);
 }
 
-static void use_copied_pages(struct resolver *resolver, const struct stack_record *record)
+static void use_enclosures(struct resolver *resolver, const struct stack_record *record)
 {
 	stack_memory_reset(&resolver->memory);
-	array_for_each(page, &resolver->pages)
-		if ((*page)->header.time == record->header.time &&
-		    (*page)->serial == record->serial)
-			array_push(&resolver->memory.pages, *page);
+	array_for_each(enclosure, &resolver->enclosures) {
+		const struct page_record *page = (const void *)*enclosure;
+
+		if (page->header.time != record->header.time || page->serial != record->serial)
+			continue;
+		if (page->header.kind == RECORD_PAGE)
+			array_push(&resolver->memory.pages, page);
+		else
+			resolver->memory.notes = ((const struct notes_record *)*enclosure)->notes;
+	}
 }
 
 /* A sample with the record's stacks and all that follows from them, but no times. */
@@ -41,6 +48,7 @@ static struct sample resolve_stacks(struct resolver *resolver, const struct thre
 	}
 	sample.user =
 		user_stacks_resolve(&resolver->user_stacks, process, record, &resolver->memory);
+	sample.reason = resolver->user_stacks.shown.reason ?: kernel.reason;
 	if (walked->in_unknown_code && thread && thread->tid)
 		tracker_look_again(resolver->tracker, process, thread->tid);
 	if (process && record->futex && kernel.reason == REASON_LOCK)
@@ -126,6 +134,7 @@ static void take_sample(struct resolver *resolver, const struct stack_record *re
 	sample.start = sample.woken = sample.time = record->header.time;
 	sample.weight = record->weight;
 	sample.cpu = record->wait.cpu;
+	sample.reason = REASON_NONE;
 	charge_lost_time(resolver, thread, &record->lost, thread->timeline.next_wait, sample.time);
 	if (emit_sample(&resolver->emitter, sample, 0))
 		count_stack(resolver, &sample, record->end != WALK_UNFINISHED);
@@ -265,7 +274,7 @@ static void take_thread(struct resolver *resolver, const struct thread_record *r
 
 static void take_stack(struct resolver *resolver, const struct stack_record *record)
 {
-	use_copied_pages(resolver, record);
+	use_enclosures(resolver, record);
 	if (record->header.kind == RECORD_SAMPLE)
 		take_sample(resolver, record);
 	else if (record->header.kind == RECORD_WAIT)
@@ -284,7 +293,8 @@ static void take_other(struct resolver *resolver, enum record_kind kind, const v
 	case RECORD_KERNEL_SYMBOL:
 		return kernel_stacks_note_program(resolver->kernel_stacks, record);
 	case RECORD_PAGE:
-		return keep_page(resolver, record);
+	case RECORD_NOTES:
+		return keep_enclosure(resolver, record);
 	case RECORD_CENSUS_END:
 		return threads_end_census(&resolver->threads,
 					  ((const struct census_end *)record)->began_at);
@@ -304,6 +314,6 @@ void resolver_drain(struct resolver *resolver, struct intake *intake)
 		take_other(resolver, merge_kind(entry), entry->record);
 	}
 	tracker_advance(resolver->tracker, intake->horizon);
-	resolver->pages.count = 0;
+	resolver->enclosures.count = 0;
 	emitter_flush(&resolver->emitter);
 }

@@ -17,8 +17,9 @@ struct resolver {
 	struct threads threads;
 	struct emitter emitter;
 	struct stack_memory memory;
-	ARRAY(const struct page_record *) pages; /* all of one time, awaiting their stacks */
-	bool wants_census;			 /* to confirm the stacks of open waits */
+	ARRAY(const struct record *)
+		enclosures; /* pages and notes of one time, awaiting their stacks */
+	bool wants_census;  /* to confirm the stacks of open waits */
 };
 
 void resolver_deinit(struct resolver *resolver);

@@ -24,20 +24,20 @@ struct session {
 	u64 checkpoint_at;
 };
 
-static void on_displaced(void *context, struct process *process)
+static void on_changed(void *context, struct process *process, bool displaced)
 {
-	struct resolver *resolver = context;
+	struct user_stacks *stacks = &((struct resolver *)context)->user_stacks;
 
-	if (process->taught_version && resolver->user_stacks.lessons)
-		lessons_teach_space(resolver->user_stacks.lessons, process);
+	if (runtimes_notice(stacks->runtimes, process) || (displaced && process->taught_version))
+		lessons_teach_space(stacks->lessons, process);
 }
 
 static void on_ending(void *context, struct process *process)
 {
-	struct resolver *resolver = context;
+	struct user_stacks *stacks = &((struct resolver *)context)->user_stacks;
 
-	if (resolver->user_stacks.lessons)
-		lessons_forget_space(resolver->user_stacks.lessons, process);
+	runtimes_forget(stacks->runtimes, process);
+	lessons_forget_space(stacks->lessons, process);
 }
 
 static void on_closing(void *context, struct code_file *file)
@@ -81,13 +81,16 @@ static void assemble(struct session *session, struct nursery *nursery)
 {
 	struct resolver *resolver = &session->resolver;
 	struct programs *programs = capture_programs(resolver->capture);
-	struct tracker_observer observer = { on_displaced, on_ending, on_closing, resolver };
+	struct tracker_observer observer = { on_changed, on_ending, on_closing, resolver };
 
 	resolver->profile = resolver->user_stacks.profile = session->profile;
 	resolver->errands = &session->errands;
 	resolver->tracker = tracker_create(&session->errands, &observer,
 					   capture_clock_offset(resolver->capture));
 	resolver->user_stacks.lessons = lessons_create(nursery, &programs->lessons);
+	resolver->user_stacks.runtimes = runtimes_create(
+		&(struct runtime_host){ session->profile, &session->errands, nursery,
+					resolver->user_stacks.lessons, programs->object });
 	resolver->threads =
 		(struct threads){ session->profile, resolver->tracker, &resolver->emitter };
 	resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
@@ -119,6 +122,8 @@ static int start(struct session *session, struct nursery *nursery, struct error 
 		return status;
 	assemble(session, nursery);
 	status = take_census(session, 0, error);
+	capture_hurry(resolver->capture);
+	session->survey_at = session->census_at;
 	run->period = capture_period(resolver->capture);
 	run->start = run->end = resolver->emitter.start = session->checkpoint_at =
 		session->census_at;
@@ -145,14 +150,15 @@ int session_start(const struct session_options *options, struct nursery *nursery
 	return status;
 }
 
-/* Resolves one pass of the reader's, or waits for one. Returns whether `stop_fd` is readable. */
-static bool advance(struct session *session, int stop_fd, int timeout_ms)
+/* Resolves one pass of the reader's, or waits for one. Returns whether `wake_fd` is readable. */
+static bool advance(struct session *session, int wake_fd, int timeout_ms)
 {
-	struct pollfd ready[] = { { stop_fd, POLLIN },
+	struct pollfd ready[] = { { wake_fd, POLLIN },
 				  { capture_news_fd(session->resolver.capture), POLLIN } };
 
 	if (intake_refill(&session->intake)) {
 		resolver_drain(&session->resolver, &session->intake);
+		runtimes_tick(session->resolver.user_stacks.runtimes, false);
 		namer_deliver(session->resolver.user_stacks.namer);
 		timeout_ms = 0;
 	}
@@ -221,7 +227,7 @@ static int settle(struct session *session, u64 waits_before, struct error *error
 }
 
 /* The hooks stay on until the open waits are confirmed: one that ends meanwhile reports itself. */
-static int close_profile(struct session *session, struct error *error)
+int session_stop(struct session *session, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
 	u64 now = capture_now(resolver->capture);
@@ -235,30 +241,30 @@ static int close_profile(struct session *session, struct error *error)
 	return status;
 }
 
-int session_run(struct session *session, struct sink *sink, int stop_fd, struct error *error)
+int session_run(struct session *session, struct sink *sink, int wake_fd, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
 	u64 end = resolver->emitter.end;
 	u64 deadline = end == NEVER ? NEVER : end + capture_clock_offset(resolver->capture);
-	struct error later;
-	int status = 0;
 
 	resolver->emitter.sink = sink;
-	session->survey_at = session->census_at;
-	capture_hurry(resolver->capture);
-	while (!status && !advance(session, stop_fd, milliseconds_until(deadline)) &&
-	       clock_now() < deadline && !targets_are_gone(session))
-		status = do_chores(session, error);
+	while (clock_now() < deadline && !targets_are_gone(session)) {
+		if (advance(session, wake_fd, milliseconds_until(deadline)))
+			return SESSION_WOKEN;
 
-	int closed = close_profile(session, status ? &later : error);
+		int status = do_chores(session, error);
 
-	return status ?: closed;
+		if (status)
+			return status;
+	}
+	return 0;
 }
 
 int session_finish(struct session *session, int interrupt_fd, struct error *error)
 {
 	struct sink *sink = session->resolver.emitter.sink;
 
+	runtimes_tick(session->resolver.user_stacks.runtimes, true);
 	namer_finish(session->resolver.user_stacks.namer, interrupt_fd);
 	return sink->checkpoint(sink, error);
 }
@@ -270,9 +276,8 @@ void session_destroy(struct session *session)
 
 	struct resolver *resolver = &session->resolver;
 
-	/* The lessons go first, so that the tracker's last changes teach nothing. */
+	runtimes_destroy(resolver->user_stacks.runtimes);
 	lessons_destroy(resolver->user_stacks.lessons);
-	resolver->user_stacks.lessons = NULL;
 	namer_destroy(resolver->user_stacks.namer);
 	resolver_deinit(resolver);
 	tracker_destroy(resolver->tracker);

@@ -26,11 +26,16 @@ void session_describe(const struct session_options *options, struct profile *pro
 int session_start(const struct session_options *options, struct nursery *nursery,
 		  struct profile *profile, struct session **out, struct error *error);
 
+#define SESSION_WOKEN 1
+
 /*
- * Feeds the sink until the duration is over, `stop_fd` is readable, or the listed processes have
- * all gone. After a failure, what was captured is still whole.
+ * Feeds the sink until the duration is over or the listed processes have all gone. Returns
+ * SESSION_WOKEN sooner if `wake_fd` is readable, and may then be called again.
  */
-int session_run(struct session *session, struct sink *sink, int stop_fd, struct error *error);
+int session_run(struct session *session, struct sink *sink, int wake_fd, struct error *error);
+
+/* Ends the profile now at the latest, and feeds the sink the rest. Call it after a failure too. */
+int session_stop(struct session *session, struct error *error);
 
 /* Waits for the last names, unless `interrupt_fd` becomes readable, and ends the stream. */
 int session_finish(struct session *session, int interrupt_fd, struct error *error);

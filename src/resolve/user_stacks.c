@@ -53,21 +53,28 @@ stack_id user_stacks_resolve(struct user_stacks *stacks, struct process *process
 			     const struct stack_record *record, struct stack_memory *memory)
 {
 	struct user_stack *walked = &stacks->walked;
-	frame_id frames[MAX_USER_DEPTH + 1];
-	size_t depth;
+	struct runtime_stack *shown = &stacks->shown;
 
-	if (!process) {
-		walked->end = record->end == WALK_NOTHING ? WALK_NOTHING : WALK_CUT;
-		walked->in_unknown_code = false;
-		return walked->end == WALK_CUT ? STACK_TRUNCATED : STACK_NONE;
-	}
-	walk_user_stack(stacks->lessons, process, record, memory, walked);
-	for (depth = 0; depth < walked->depth; depth++)
-		frames[depth] = add_frame(stacks, walked->frames[depth].file,
-					  walked->frames[depth].offset, FRAME_USER);
-	if (walked->end == WALK_CUT)
-		frames[depth++] = FRAME_TRUNCATED;
-	return profile_add_stack(stacks->profile, frames, depth);
+	*shown = (struct runtime_stack){ record, walked, memory, shown->frames };
+	shown->frames.count = 0;
+	walked->in_unknown_code = false;
+	if (record->end == WALK_NOTHING)
+		return STACK_NONE;
+	if (!process)
+		return STACK_TRUNCATED;
+	walk_user_stack(stacks->lessons, process, runtimes_aid(stacks->runtimes, process), record,
+			memory, walked);
+
+	frame_id *frames = array_extend(&shown->frames, walked->depth);
+
+	for (size_t i = 0; i < walked->depth; i++)
+		frames[i] = add_frame(stacks, walked->frames[i].file, walked->frames[i].offset,
+				      FRAME_USER);
+	shown->cut = walked->end == WALK_CUT;
+	runtimes_rewrite(stacks->runtimes, process, shown);
+	if (shown->cut)
+		array_push(&shown->frames, FRAME_TRUNCATED);
+	return profile_add_stack(stacks->profile, shown->frames.items, shown->frames.count);
 }
 
 frame_id user_stacks_global(struct user_stacks *stacks, const struct process *process, u64 address)

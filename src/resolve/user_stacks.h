@@ -1,14 +1,17 @@
 /* Turns a record's user stack into the profile's frames, and has new ones named. */
 #pragma once
 
+#include "runtimes/runtimes.h"
 #include "symbols/namer.h"
-#include "unwind/walk.h"
 
 struct user_stacks {
 	struct profile *profile;
 	struct namer *namer;
 	struct lessons *lessons;
-	struct user_stack walked; /* the last one */
+	struct runtimes *runtimes;
+	/* The last stack. */
+	struct user_stack walked;
+	struct runtime_stack shown;
 };
 
 /* `process` is NULL if it is not known. */

@@ -138,7 +138,7 @@ void lessons_teach_space(struct lessons *lessons, struct process *process)
 	if (process->taught_version == space->version)
 		return;
 
-	struct address_space lesson = { .version = space->version };
+	struct address_space lesson = { .version = space->version, .runtime = process->runtime };
 
 	/* If even those in use are too many, see which are used next. */
 	if (!list_ranges(space, false, &lesson) && !list_ranges(space, true, &lesson))

@@ -1,25 +1,16 @@
 #include "unwind/stack_memory.h"
 
-#include <sys/uio.h>
-
-/* Most waiting stacks fit in two pages. Reading far beyond would fault in memory for nothing. */
-#define FETCH_SIZE (2 * COPIED_PAGE)
-
-struct fetch {
-	u32 tid;
-	u64 address, size;
-	u8 bytes[FETCH_SIZE];
-};
+#include "process/remote.h"
 
 void stack_memory_free(struct stack_memory *memory)
 {
 	array_free(&memory->pages);
-	free(memory->fetched);
 }
 
 void stack_memory_reset(struct stack_memory *memory)
 {
 	memory->pages.count = 0;
+	memory->notes = NULL;
 	memory->user = NULL;
 }
 
@@ -30,18 +21,7 @@ void stack_memory_follow(struct stack_memory *memory, struct errands *errands,
 	memory->errands = errands;
 	memory->user = user;
 	memory->tid = tid;
-	if (memory->fetched)
-		memory->fetched->size = 0;
-}
-
-static void run_fetch(void *argument)
-{
-	struct fetch *fetch = argument;
-	struct iovec to = { fetch->bytes, FETCH_SIZE },
-		     from = { (void *)fetch->address, FETCH_SIZE };
-	ssize_t size = process_vm_readv(fetch->tid, &to, 1, &from, 1, 0);
-
-	fetch->size = MAX(size, 0);
+	memory->fetched_size = 0;
 }
 
 static bool copy_word(const u8 *bytes, u64 start, u64 size, u64 address, u64 *word)
@@ -54,19 +34,14 @@ static bool copy_word(const u8 *bytes, u64 start, u64 size, u64 address, u64 *wo
 
 static bool read_live(struct stack_memory *memory, u64 address, u64 *word)
 {
-	struct fetch *fetch = memory->fetched = memory->fetched ?: xcalloc(1, sizeof(*fetch));
-
-	if (copy_word(fetch->bytes, fetch->address, fetch->size, address, word))
+	if (copy_word(memory->fetched, memory->fetched_from, memory->fetched_size, address, word))
 		return true;
-	if (memory->user->stuck)
-		return false;
-	fetch->tid = memory->tid;
-	fetch->address = address & ~(u64)(COPIED_PAGE - 1);
-	if (errand_run(memory->errands, run_fetch, free, fetch))
-		return copy_word(fetch->bytes, fetch->address, fetch->size, address, word);
-	memory->fetched = NULL;
-	memory->user->stuck = true;
-	return false;
+	memory->fetched_from = address & ~(u64)(COPIED_PAGE - 1);
+	memory->fetched_size =
+		remote_read(memory->errands, memory->user, memory->tid, memory->fetched_from,
+			    memory->fetched, sizeof(memory->fetched));
+	return copy_word(memory->fetched, memory->fetched_from, memory->fetched_size, address,
+			 word);
 }
 
 bool stack_memory_read(struct stack_memory *memory, u64 address, u64 *word)

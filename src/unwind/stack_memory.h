@@ -9,11 +9,14 @@
 
 struct stack_memory {
 	ARRAY(const struct page_record *) pages; /* borrowed */
+	const struct note *notes;		 /* borrowed; NULL if none came */
 	/* For reading a live thread. */
 	struct errands *errands;
 	struct code_user *user;
 	u32 tid;
-	struct fetch *fetched;
+	u64 fetched_from, fetched_size;
+	/* Most waiting stacks fit. Reading far beyond one would fault in memory for nothing. */
+	u8 fetched[2 * COPIED_PAGE];
 };
 
 void stack_memory_free(struct stack_memory *memory);

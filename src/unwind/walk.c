@@ -51,7 +51,7 @@ static bool take_kernel_frames(struct process *process, const struct stack_recor
 	return true;
 }
 
-static enum walk_end walk_on(struct lessons *lessons, struct process *process,
+static enum walk_end walk_on(struct lessons *lessons, struct process *process, struct walk_aid aid,
 			     struct registers registers, struct stack_memory *memory,
 			     struct user_stack *stack)
 {
@@ -70,12 +70,14 @@ static enum walk_end walk_on(struct lessons *lessons, struct process *process,
 						   frame_pointer_rule;
 
 		add_frame(stack, mapping, frame_address(&registers, &rule));
-		end = step(&registers, &rule, memory);
+		end = !mapping->file && aid.step ?
+			      aid.step(aid.state, process, &registers, memory, stack) :
+			      step(&registers, &rule, memory);
 	}
 	return end == WALK_WHOLE ? WALK_WHOLE : WALK_CUT;
 }
 
-void walk_user_stack(struct lessons *lessons, struct process *process,
+void walk_user_stack(struct lessons *lessons, struct process *process, struct walk_aid aid,
 		     const struct stack_record *record, struct stack_memory *memory,
 		     struct user_stack *out)
 {
@@ -83,10 +85,14 @@ void walk_user_stack(struct lessons *lessons, struct process *process,
 
 	out->depth = 0;
 	out->in_unknown_code = false;
+	out->note_count = memory->notes ? record->note_count : 0;
+	if (out->note_count)
+		memcpy(out->notes, memory->notes, out->note_count * sizeof(*out->notes));
 	out->end = take_kernel_frames(process, record, out) ? record->end : WALK_CUT;
+	if (out->note_count < record->note_count)
+		out->end = WALK_CUT;
 	if (out->end == WALK_UNFINISHED)
-		out->end = walk_on(lessons, process, *(const struct registers *)registers, memory,
-				   out);
-	if (record->end != WALK_NOTHING)
-		lessons_teach_space(lessons, process);
+		out->end = walk_on(lessons, process, aid, *(const struct registers *)registers,
+				   memory, out);
+	lessons_teach_space(lessons, process);
 }

@@ -14,9 +14,24 @@ struct user_stack {
 	bool in_unknown_code; /* it was cut at an address that no mapping holds */
 	size_t depth;
 	struct code_frame frames[MAX_USER_DEPTH]; /* innermost first */
+	size_t note_count;
+	struct note notes[MAX_NOTES];
+};
+
+/*
+ * A runtime's way through code that belongs to no file. The frame has just been added to `stack`.
+ * It does what step() does, and may add notes.
+ */
+typedef enum walk_end generated_step(void *state, struct process *process,
+				     struct registers *registers, struct stack_memory *memory,
+				     struct user_stack *stack);
+
+struct walk_aid {
+	generated_step *step; /* NULL to follow frame pointers */
+	void *state;
 };
 
 /* The process's mappings must be those of the record's time. */
-void walk_user_stack(struct lessons *lessons, struct process *process,
+void walk_user_stack(struct lessons *lessons, struct process *process, struct walk_aid aid,
 		     const struct stack_record *record, struct stack_memory *memory,
 		     struct user_stack *out);

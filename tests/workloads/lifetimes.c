@@ -135,7 +135,7 @@ static void plugins(char **arguments)
 		void *library = dlopen(*path, RTLD_NOW);
 		double (*run)(double) = dlsym(library, "plugin_run");
 
-		dprintf(STDERR_FILENO, "address %p\n", run);
+		dprintf(STDERR_FILENO, "page %lx\n", (unsigned long)run >> 12);
 		report(strrchr(*path, '/') + 1, run(atof(arguments[0])));
 		dlclose(library);
 	}
