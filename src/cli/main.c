@@ -16,6 +16,9 @@ static const struct command {
 	{ "offcpu", offcpu_main, "where they wait, blocked or runnable" },
 	{ "mixed", mixed_main, "both, in wall-clock time" },
 	{ "record", record_main, "captures as mixed does, and saves it" },
+	{ "report", report_main, "any view of a recording" },
+	{ "diff", diff_main, "what changed between two recordings" },
+	{ "dump", dump_main, "a recording's header and records" },
 };
 
 static void show_help(FILE *out)
