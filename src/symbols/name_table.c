@@ -79,33 +79,35 @@ bool name_table_is_stale(const struct name_table *table)
 }
 
 /*
+ * The address that an offset has in the last segment of code to start at or before it, were that
+ * segment to go on for ever; or 0.
+ *
  * objcopy empties the segments of a debug file and moves them up. A linker puts each at the first
  * offset past the one before that agrees with its address, which tells where they were.
  */
-static bool address_in_hollow_file(const struct binary *binary, u64 offset, u64 *address)
+static u64 address_from_code(const struct binary *binary, u64 offset)
 {
-	u64 start = 0;
+	u64 start = 0, address = 0;
 
 	array_for_each(segment, &binary->segments) {
 		if (segment->p_type != PT_LOAD)
 			continue;
 		start += (segment->p_vaddr - start) % MAX(segment->p_align, 1);
 		if (segment->p_flags & PF_X && segment->p_filesz == segment->p_memsz)
-			start = segment->p_offset; /* eu-strip leaves them as they were */
-		if (segment->p_flags & PF_X && offset - start < segment->p_memsz) {
-			*address = segment->p_vaddr + (offset - start);
-			return true;
-		}
+			start = segment->p_offset;
+		if (segment->p_flags & PF_X && start <= offset)
+			address = segment->p_vaddr + (offset - start);
 		start += segment->p_memsz;
 	}
-	return false;
+	return address;
 }
 
 static bool address_of(const struct name_table *table, u64 offset, u64 *address)
 {
-	if (table->is_hollow)
-		return address_in_hollow_file(table->file.binary, offset, address);
-	return binary_address_of(table->file.binary, offset, address);
+	if (!table->is_hollow)
+		return binary_address_of(table->file.binary, offset, address);
+	*address = address_from_code(table->file.binary, offset);
+	return *address;
 }
 
 static bool described_range(struct name_table *table, u64 address, struct range *out)
@@ -253,20 +255,20 @@ static u64 name_code(struct name_table *table, const struct search *search, u64 
 	return address - start <= offset ? offset - (address - start) : offset;
 }
 
-static u64 name_data(struct name_table *table, u64 address, place_list *places)
+static void name_data(struct name_table *table, u64 offset, place_list *places)
 {
+	u64 address = address_from_code(table->file.binary, offset);
 	const struct symbol *symbol = symbol_table_find(&table->symbols, address);
 	struct place place = { 0 };
 
 	if (!symbol || symbol->type != STT_OBJECT)
-		return address;
+		return;
 	name_by_symbol(table, symbol, &place);
 	if (address > symbol->range.start) {
 		text_format(&table->function, "+0x%" PRIx64, address - symbol->range.start);
 		text_format(&table->symbol, "+0x%" PRIx64, address - symbol->range.start);
 	}
 	array_push(places, { .function = table->function.items, .symbol = table->symbol.items });
-	return address;
 }
 
 static enum file_names names_of(const struct name_table *table)
@@ -290,7 +292,7 @@ void name_table_answer(struct name_table *table, const struct search *search,
 
 		places.count = 0;
 		if (table->file.binary && frame->kind == FRAME_DATA)
-			start = name_data(table, frame->offset, &places);
+			name_data(table, frame->offset, &places);
 		else if (table->file.binary)
 			start = name_code(table, search, frame->offset, &places);
 		if (!places.count)

@@ -39,7 +39,10 @@ void namer_destroy(struct namer *namer);
 void namer_open_file(struct namer *namer, file_id file, const struct binary_origin *origin);
 void namer_close_file(struct namer *namer, file_id file);
 
-/* Asks for the name of a FRAME_USER or FRAME_DATA frame in an open file. */
+/*
+ * Asks for the name of a FRAME_USER or FRAME_DATA frame in an open file. The offset of a variable
+ * is the one that it would have if the mapping of the file's code went on that far.
+ */
 void namer_request(struct namer *namer, frame_id frame);
 
 /* Passes on the requests so far, and enters the names and file details that are ready. */

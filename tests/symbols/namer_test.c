@@ -80,20 +80,25 @@ Test(namer, a_frame_without_a_name_knows_where_its_function_starts)
 	cr_expect_eq(profile_frame_name(naming.profile, outside)->function_start, 1ull << 40);
 }
 
+static void expect_data(const char *program, const char *global, u64 distance, const char *name)
+{
+	struct frame data = { offset_of(program, global) + distance, naming_open(&naming, program),
+			      FRAME_DATA };
+	frame_id frame = profile_add_frame(naming.profile, data);
+
+	namer_request(naming.namer, frame);
+	namer_finish(naming.namer, -1);
+	cr_expect_str_eq(frame_functions(naming.profile, frame), name, "%s", program);
+}
+
 Test(namer, data_is_named_for_the_global_that_holds_it)
 {
-	file_id file = naming_open(&naming, PROGRAM);
-	const u64 addresses[] = { symbol_address(PROGRAM, "ledger"),
-				  symbol_address(PROGRAM, "table") + 0x40, 1 << 30 };
-	const char *names[] = { "ledger", "table+0x40", "?" };
+	const char *programs[] = { PROGRAM, PROGRAM "-gold", PROGRAM "-lld" };
 
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		frame_id frame = profile_add_frame(
-			naming.profile, (struct frame){ addresses[i], file, FRAME_DATA });
-
-		namer_request(naming.namer, frame);
-		namer_finish(naming.namer, -1);
-		cr_expect_str_eq(frame_functions(naming.profile, frame), names[i]);
+	for (size_t i = 0; i < COUNT_OF(programs); i++) {
+		expect_data(programs[i], "ledger", 0, "ledger");
+		expect_data(programs[i], "table", 0x40, "table+0x40");
+		expect_data(programs[i], "table", 1 << 20, "?");
 	}
 }
 
