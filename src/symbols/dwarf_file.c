@@ -5,10 +5,12 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <zstd.h>
 
+#define HUGE_PAGE (2 * MIB)
 #define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 
 #ifdef __x86_64__
@@ -44,11 +46,25 @@ static bool inflate_into(void *out, const GElf_Chdr *header, const void *bytes, 
 	return done;
 }
 
+/* In huge pages, to spare a short run thousands of page faults. NULL if it is too much. */
+static void *allocate(size_t size)
+{
+	void *bytes;
+
+	if (size < HUGE_PAGE / 2)
+		return malloc(size);
+	size = MAX(size, roundup(size, HUGE_PAGE));
+	if (posix_memalign(&bytes, HUGE_PAGE, size))
+		return NULL;
+	madvise(bytes, size, MADV_HUGEPAGE);
+	return bytes;
+}
+
 static bool inflate_section(struct dwarf_file *file, Elf_Scn *section, Elf_Data *data)
 {
 	size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	GElf_Chdr header;
-	void *inflated = gelf_getchdr(section, &header) ? malloc(header.ch_size) : NULL;
+	void *inflated = gelf_getchdr(section, &header) ? allocate(header.ch_size) : NULL;
 
 	array_push(&file->inflated, inflated);
 	if (!inflated || !inflate_into(inflated, &header, (u8 *)data->d_buf + header_size,
