@@ -15,15 +15,23 @@ struct Till {
 	{
 		return total = total * 31 + price / (total | 1);
 	}
+
+      private:
 	long total = 7;
 };
 } // namespace
 
 template <typename Item> struct Shelf {
+	explicit Shelf(Item first) : scale(first)
+	{
+	}
+
 	INLINED Item weigh(Item item) const
 	{
 		return item * item / (scale | 1);
 	}
+
+      private:
 	Item scale;
 };
 
@@ -33,12 +41,12 @@ static __attribute__((noinline)) long checkout(const std::vector<long> &prices)
 	Shelf<long> shelf{ prices.front() };
 	auto discount = [&](long price) __attribute__((always_inline))
 	{
-		return price % (shelf.scale | 3);
+		return price % (prices.back() | 3);
 	};
 
 	for (long price : prices)
 		till.ring_up(shelf.weigh(discount(price)));
-	return till.total;
+	return till.ring_up(0);
 }
 } // namespace shop
 
