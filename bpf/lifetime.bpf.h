@@ -17,6 +17,7 @@ static __always_inline void describe_state(struct task_struct *task, struct thre
 		thread->wait.state = state;
 	record->serial = thread->serial;
 	record->image = thread->image;
+	record->own = thread->own;
 	record->lost = thread->lost;
 	record->wait = thread->wait;
 	/* Last, so that any switch that the record reflects is ordered before it. */
@@ -121,7 +122,7 @@ int BPF_PROG(bprof_rename, struct task_struct *task, const char *name)
 	if (executes) {
 		thread->image = record.image + 1;
 		thread->in_exec = true;
-		thread->own = record.own = false;
+		thread->own = record.own;
 	}
 	announce(ctx, task, thread, &record);
 	forget_if_left(task, &record);

@@ -21,7 +21,7 @@ struct {
 static struct {
 	struct pid_namespace *pid_namespace;
 	__u32 level;
-	int tgid;
+	struct file *program; /* shared with what bprof forks, until that executes */
 } self;
 
 static __u64 last_serial;
@@ -50,7 +50,7 @@ static __always_inline void learn_self(void)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 
-	self.tgid = task->tgid;
+	self.program = BPF_CORE_READ(task, mm, exe_file);
 	self.level = BPF_CORE_READ(pid, level);
 	self.pid_namespace = id_at_level(pid, self.level).ns;
 }
@@ -150,19 +150,6 @@ __noinline int is_target_for_now(__u64 address, const struct thread_record *reco
 	return search.found;
 }
 
-/* bprof's threads, and what it forked that has not executed another program. */
-static __always_inline bool is_own(struct task_struct *task)
-{
-	__u64 exec_id = BPF_CORE_READ(task, self_exec_id);
-
-	for (int generation = 0; generation < 3; generation++) {
-		if (BPF_CORE_READ(task, tgid) == self.tgid)
-			return BPF_CORE_READ(task, self_exec_id) == exec_id;
-		task = BPF_CORE_READ(task, real_parent);
-	}
-	return false;
-}
-
 /* Every thread of a process arrives at the same number, and an exec adds one to it. */
 static __always_inline __u64 image_of(struct task_struct *task)
 {
@@ -187,7 +174,7 @@ __noinline int describe_task(__u64 address, struct thread_record *record)
 	record->inner_tid = id_at_level(pid, BPF_CORE_READ(pid, level)).nr;
 	record->uid = BPF_CORE_READ(task, real_cred, uid.val);
 	record->gid = BPF_CORE_READ(task, real_cred, gid.val);
-	record->own = is_own(task);
+	record->own = BPF_CORE_READ(task, mm, exe_file) == self.program;
 	record->has_user_space = !(BPF_CORE_READ(task, flags) & PF_KTHREAD);
 	record->wait.cpu = BPF_CORE_READ(task, thread_info.cpu);
 	BPF_CORE_READ_STR_INTO(&record->name, task, comm);

@@ -59,6 +59,7 @@ struct pid {
 
 struct mm_struct {
 	unsigned long end_code, start_stack;
+	struct file *exe_file;
 };
 
 struct kernfs_node {

@@ -101,7 +101,8 @@ static int prepare(struct live *live, struct sink **sink, struct error *error)
 			session_start(options, live->nursery, live->profile, &live->session, error);
 }
 
-/* The command's pidfd is also readable for a moment when a second thread of it executes. */
+/* On some kernels the command's pidfd is also readable for a moment when a second thread of it
+ * executes. */
 static bool is_over(struct live *live)
 {
 	/* Ctrl-C reaches the command too, so its death by that signal is no failure. */
