@@ -13,9 +13,9 @@ static void ignore_servers(void)
 TestSuite(names, .init = ignore_servers);
 
 /* Fails unless most of the time is in stacks whose user frames end in `ending`. */
-static void expect_most_in(const char *ending, const char *arguments)
+static void expect_most_of(const char *command, const char *ending, const char *arguments)
 {
-	const char *folded = shell_ok("$BPROF oncpu -U --folded %s", arguments);
+	const char *folded = shell_ok("$BPROF %s -U --folded %s", command, arguments);
 	auto_free char *copy = xstrdup(folded);
 	double matching = 0, total = 0;
 
@@ -28,6 +28,11 @@ static void expect_most_in(const char *ending, const char *arguments)
 			matching += atof(weight);
 	}
 	cr_expect_gt(matching, total / 2, "not %s:\n%s", ending, folded);
+}
+
+static void expect_most_in(const char *ending, const char *arguments)
+{
+	expect_most_of("oncpu", ending, arguments);
 }
 
 Test(names, inlined_functions_are_frames_unless_turned_off)
@@ -99,4 +104,26 @@ Test(names, a_chroots_own_debug_file_is_used)
 Test(names, a_hostile_symbol_stays_one_frame_of_text)
 {
 	expect_most_in(";main;semi:colon ?[31m\xef\xbf\xbd", "-- " PROGRAM "-hostile 200");
+}
+
+Test(names, a_recording_is_named_afterwards_from_a_debug_file)
+{
+	split_program(PROGRAM, "app");
+	shell_ok(
+		"$BPROF oncpu -o profile.bprof -- ./app 200 && rm app && mkdir symfs && mv app.debug symfs");
+	cr_expect_not(strstr(shell_ok("$BPROF report --folded"), "outer"));
+	expect_most_of("report", WITH_INLINES, "--symfs symfs");
+}
+
+Test(names, a_recording_accepts_the_kallsyms_of_its_own_boot_alone)
+{
+	shell_ok(
+		"$BPROF oncpu -o profile.bprof -- dd if=/dev/zero of=/dev/null bs=1M count=2000 && "
+		"cat /proc/kallsyms > same && sed 's/$/_other/' same > other");
+	cr_expect_eq(shell("$BPROF report --kallsyms same").status, 0);
+
+	struct outcome refused = shell("$BPROF report --kallsyms other");
+
+	cr_expect_eq(refused.status, 1);
+	cr_expect(strstr(refused.err, "another kernel or boot"), "%s", refused.err);
 }
