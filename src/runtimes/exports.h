@@ -1,0 +1,28 @@
+/*
+ * Finds a few named symbols in files that processes have mapped. An unprivileged worker reads each
+ * file once, and is not started before the first. Used by one thread.
+ */
+#pragma once
+
+#include "base/worker.h"
+#include "process/space.h"
+
+/* All zero if the file does not define the symbol. The file may be lying. */
+struct export
+{
+	u64 address; /* in the process */
+	u64 size;
+	u64 initial; /* its first 8 bytes or fewer, as the file has them */
+};
+
+struct exports;
+
+/* Borrows the names, which are looked for in .dynsym and .symtab. */
+struct exports *exports_create(struct nursery *nursery, const char *const *names, size_t count);
+void exports_destroy(struct exports *exports);
+
+/*
+ * Fills in one export for each name. Returns whether the mapping's file defines any. The first call
+ * for a file takes about a millisecond, so choose the mappings to ask about by their paths.
+ */
+bool exports_find(struct exports *exports, const struct mapping *code, struct export *out);
