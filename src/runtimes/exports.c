@@ -31,17 +31,17 @@ static const GElf_Phdr *code_segment(const struct binary *binary, u64 offset)
 	return NULL;
 }
 
-static struct export describe(const struct binary *binary, const GElf_Sym *symbol, u64 origin)
+static struct exported describe(const struct binary *binary, const GElf_Sym *symbol, u64 origin)
 {
-	struct export export = { symbol->st_value - origin, symbol->st_size };
+	struct exported found = { symbol->st_value - origin, symbol->st_size };
 	struct cursor bytes = binary_bytes_at(binary, symbol->st_value);
 
-	cursor_read(&bytes, &export.initial, MIN(symbol->st_size, sizeof(export.initial)));
-	return export;
+	cursor_read(&bytes, &found.initial, MIN(symbol->st_size, sizeof(found.initial)));
+	return found;
 }
 
 static bool search_section(const struct binary *binary, const struct section *section,
-			   const name_list *names, u64 origin, struct export *out)
+			   const name_list *names, u64 origin, struct exported *out)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 	bool found = false;
@@ -63,7 +63,7 @@ static bool search_section(const struct binary *binary, const struct section *se
 }
 
 static bool search(const struct binary *binary, u64 offset, const name_list *names,
-		   struct export *out)
+		   struct exported *out)
 {
 	const GElf_Phdr *code = code_segment(binary, offset);
 	bool found = false;
@@ -84,7 +84,7 @@ static void answer(int channel, struct cursor request, int fd)
 	while (request.left)
 		array_push(&names, cursor_string(&request));
 
-	auto_free struct export *out = xcalloc(names.count + 1, sizeof(*out));
+	auto_free struct exported *out = xcalloc(names.count + 1, sizeof(*out));
 	bool found = !binary_open(fd, &binary) && binary_is_native(binary) &&
 		     search(binary, offset, &names, out);
 
@@ -144,7 +144,7 @@ static byte_array *ask(struct exports *exports, const struct mapping *code)
 	return answer;
 }
 
-bool exports_find(struct exports *exports, const struct mapping *code, struct export *out)
+bool exports_find(struct exports *exports, const struct mapping *code, struct exported *out)
 {
 	memset(out, 0, exports->count * sizeof(*out));
 	if (!code->file || code->file->fd < 0)

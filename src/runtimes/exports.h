@@ -8,8 +8,7 @@
 #include "process/space.h"
 
 /* All zero if the file does not define the symbol. The file may be lying. */
-struct export
-{
+struct exported {
 	u64 address; /* in the process */
 	u64 size;
 	u64 initial; /* its first 8 bytes or fewer, as the file has them */
@@ -25,4 +24,4 @@ void exports_destroy(struct exports *exports);
  * Fills in one export for each name. Returns whether the mapping's file defines any. The first call
  * for a file takes about a millisecond, so choose the mappings to ask about by their paths.
  */
-bool exports_find(struct exports *exports, const struct mapping *code, struct export *out);
+bool exports_find(struct exports *exports, const struct mapping *code, struct exported *out);
