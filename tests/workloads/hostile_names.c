@@ -20,6 +20,7 @@ static void *named(void *name)
 
 int main(void)
 {
+	// NOLINTNEXTLINE(misc-misleading-bidirectional): that is the point
 	static char *const names[] = { "a;b\nc 1", "\033[2J\033]0;x\a", "\xff\xe2\x80\xae\xe6\xbc",
 				       "" };
 	pthread_t threads[4];
