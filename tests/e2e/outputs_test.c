@@ -8,7 +8,7 @@ static void assert_contains(const char *text, const char *words)
 	cr_assert(strstr(text, words), "no '%s' in:\n%.3000s", words, text);
 }
 
-Test(outputs, one_run_gives_files_that_agree_with_each_other)
+Test(outputs, one_run_gives_files_that_agree_with_each_other_and_with_its_recording)
 {
 	cr_assert_str_empty(
 		shell_ok("$BPROF mixed -o a.txt -o a.folded -o a.json -o a.csv -o a.bprof "
@@ -23,6 +23,8 @@ Test(outputs, one_run_gives_files_that_agree_with_each_other)
 	assert_near(atof(shell_ok("awk -F, '/^\"sleeping_half\"/ { print $4 / 1e6 }' a.csv")),
 		    folded, 0.001);
 	assert_contains(shell_ok("head -40 a.txt"), "sleeping_half");
+	shell_ok(
+		"$BPROF report a.bprof -f | cmp - a.folded && $BPROF report a.bprof | cmp - a.txt");
 }
 
 Test(outputs, a_commands_own_output_stays_out_of_a_format_on_standard_output)
