@@ -115,8 +115,8 @@ static bool is_padding(const struct file_rules *rules, struct range range)
 static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct range gap)
 {
 	const struct symbol_table no_symbols = { 0 };
-	struct flow_hints hints = { rules->machine, rules->binary, &no_symbols, &rules->plt,
-				    rules->entry };
+	struct flow_hints hints = { rules->machine, rules->binary,  &no_symbols,
+				    &rules->plt,    rules->decoder, rules->entry };
 
 	if (range_size(gap) > SMALL_GAP || rules->binary->image.left < SMALL_FILE) {
 		if (!rules->has_symbols)
@@ -124,7 +124,7 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 		rules->has_symbols = true;
 		hints.symbols = &rules->symbols;
 	}
-	paint_flow_rules(canvas, &hints, rules->decoder, gap);
+	paint_flow_rules(canvas, &hints, gap);
 }
 
 static bool starts_with_push(const struct file_rules *rules, u64 address)

@@ -8,6 +8,8 @@
 
 #define MARGIN (16 * KIB) /* read on either side, for functions that cross the view's edges */
 #define SETTLING 256	  /* decoding that starts anywhere has fallen into step by then */
+#define CALLEE_SIZE 512	  /* read of a function, to see whether it returns */
+#define MAX_CALLEES 256
 #define VISITS_PER_INSTRUCTION 16
 #define MAX_DEPTH 4096
 #define MAX_HEIGHT (1 << 29)
@@ -31,7 +33,6 @@ struct node {
 	bool is_start;	    /* of a function, for certain */
 	bool is_boundary;   /* no call just before it comes back */
 	bool is_in_symbol;
-	bool returns; /* it starts a function that is seen to */
 };
 
 /* A place to go on from. */
@@ -205,6 +206,10 @@ static void follow(struct flow *flow, struct lead lead, struct outcome *outcome)
 			note_jump(flow, instruction->target, &lead.state, outcome);
 			break;
 		case JUMPS:
+			/* Straight after an epilogue, it is a tail call wherever it leads. */
+			if (node != lead.node && node[-1].instruction.new_sp.anchor &&
+			    can_return(flow, &lead.state) && !node_at(flow, instruction->target))
+				outcome->evidence = RETURNED;
 			note_jump(flow, instruction->target, &lead.state, outcome);
 			return;
 		case TRAPS:
@@ -226,7 +231,7 @@ static struct node *return_site(const struct flow *flow, struct node *call)
 }
 
 /* Returns the evidence for a guess that is kept; NO_EVIDENCE says nothing of whether it is. */
-static u32 try(struct flow *flow, struct lead guess, enum standard standard, unsigned depth)
+static u32 try_guess(struct flow *flow, struct lead guess, enum standard standard, unsigned depth)
 {
 	size_t visited = flow->visited.count, calls = flow->calls.count;
 	size_t postponed = flow->postponed.count;
@@ -247,7 +252,7 @@ static u32 try(struct flow *flow, struct lead guess, enum standard standard, uns
 		u32 evidence = NO_EVIDENCE;
 
 		if (after.node)
-			evidence = try(flow, after, PROVEN, depth + 1);
+			evidence = try_guess(flow, after, PROVEN, depth + 1);
 		if (after.node && !after.node->visit)
 			array_push(&flow->postponed, after);
 		if (is_aligned(&call.state))
@@ -262,32 +267,10 @@ static u32 try(struct flow *flow, struct lead guess, enum standard standard, uns
 	return NO_EVIDENCE;
 }
 
-/* Asked only where the code after a call has no evidence of its own. */
-static bool is_likely_to_come_back(const struct flow *flow, const struct lead *after)
-{
-	const struct node *call = after->node - 1,
-			  *callee = node_at(flow, call->instruction.target);
-
-	return call->is_in_symbol || after->state.frame || (callee && callee->returns) ||
-	       call->instruction.is_by_register;
-}
-
-/* These go last, so that they take no code from better claims. */
-static void try_postponed(struct flow *flow)
-{
-	while (flow->postponed.count) {
-		struct lead after = flow->postponed.items[--flow->postponed.count];
-
-		if (!after.node->visit && is_likely_to_come_back(flow, &after))
-			try(flow, after, PLAUSIBLE, 1);
-	}
-}
-
 static void try_start(struct flow *flow, struct node *node, enum standard standard)
 {
 	if (!node->visit)
-		node->returns =
-			try(flow, (struct lead){ node, flow->at_entry }, standard, 0) == RETURNED;
+		try_guess(flow, (struct lead){ node, flow->at_entry }, standard, 0);
 }
 
 static bool is_filler(const struct node *node)
@@ -313,7 +296,7 @@ static void guess_the_rest(struct flow *flow)
 		if (!is_filler(node) &&
 		    (node->is_boundary || (control != GOES_ON && control != BRANCHES))) {
 			if (dispatch && !node->visit)
-				try(flow, (struct lead){ node, dispatch->state }, PROVEN, 0);
+				try_guess(flow, (struct lead){ node, dispatch->state }, PROVEN, 0);
 			if (!node->visit)
 				dispatch = NULL;
 			try_start(flow, node, node->is_in_symbol ? PROVEN : PLAUSIBLE);
@@ -327,7 +310,7 @@ static void guess_the_rest(struct flow *flow)
 }
 
 /* Symbols mark the functions, and put decoding back in step after any data. */
-static void decode(struct flow *flow, struct decoder *decoder, struct range range, u64 settled)
+static void decode(struct flow *flow, struct range range, u64 settled)
 {
 	const struct symbol_table *symbols = flow->hints->symbols;
 
@@ -344,7 +327,8 @@ static void decode(struct flow *flow, struct decoder *decoder, struct range rang
 		code.left = MIN(code.left, range_size(piece));
 		while (code.left) {
 			struct node node = {
-				.instruction = decoder_take(decoder, &code, range.start),
+				.instruction =
+					decoder_take(flow->hints->decoder, &code, range.start),
 				.is_boundary = range.start == piece.start,
 				.is_in_symbol = symbol && symbol->is_sized,
 			};
@@ -364,6 +348,55 @@ static void decode(struct flow *flow, struct decoder *decoder, struct range rang
 
 		if (callee)
 			callee->is_start = callee->is_boundary = true;
+	}
+}
+
+static void flow_init(struct flow *flow, const struct flow_hints *hints, struct range range,
+		      u64 settled)
+{
+	u8 pushed = hints->machine->call_pushes;
+
+	*flow = (struct flow){ hints, { .height = pushed, .saved[SAVED_LINK].slot = pushed } };
+	decode(flow, range, settled);
+	flow->visits_left = flow->nodes.count * VISITS_PER_INSTRUCTION;
+}
+
+static void flow_deinit(struct flow *flow)
+{
+	array_free(&flow->nodes);
+	array_free(&flow->visited);
+	array_free(&flow->branches);
+	array_free(&flow->calls);
+	array_free(&flow->postponed);
+}
+
+static bool is_seen_to_return(const struct flow_hints *hints, u64 function)
+{
+	cleanup(flow_deinit) struct flow flow = { 0 };
+
+	if (!function || plt_find(hints->plt, function))
+		return false;
+	flow_init(&flow, hints, (struct range){ function, function + CALLEE_SIZE }, function);
+	return flow.nodes.count &&
+	       try_guess(&flow, (struct lead){ flow.nodes.items, flow.at_entry }, PROVEN, 0) ==
+		       RETURNED;
+}
+
+/*
+ * Goes on after calls where the code has no evidence of its own, such as the end of a main function
+ * that exits. These go last, so that they take no code from better claims.
+ */
+static void try_postponed(struct flow *flow)
+{
+	for (size_t callees = 0; flow->postponed.count;) {
+		struct lead after = flow->postponed.items[--flow->postponed.count];
+		const struct node *call = after.node - 1;
+
+		if (!after.node->visit &&
+		    (call->is_in_symbol || after.state.frame || call->instruction.is_by_register ||
+		     (callees++ < MAX_CALLEES &&
+		      is_seen_to_return(flow->hints, call->instruction.target))))
+			try_guess(flow, after, PLAUSIBLE, 1);
 	}
 }
 
@@ -395,7 +428,7 @@ static struct range range_of(const struct node *node)
 }
 
 /* Entry code runs straight on, to a jump or to a call that does not come back. */
-static void paint_entry(struct canvas *canvas, const struct flow *flow)
+static void paint_entry_guess(struct canvas *canvas, const struct flow *flow)
 {
 	struct node *first = node_at(flow, flow->hints->entry), *last = first;
 
@@ -415,17 +448,14 @@ static void paint_entry(struct canvas *canvas, const struct flow *flow)
 			     (struct rule){ RULE_ROOT });
 }
 
-void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints,
-		      struct decoder *decoder, struct range gap)
+void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints, struct range gap)
 {
-	u8 pushed = hints->machine->call_pushes;
-	struct flow flow = { hints, { .height = pushed, .saved[SAVED_LINK].slot = pushed } };
 	struct range near = { canvas->view.start - MIN(canvas->view.start, MARGIN),
 			      canvas->view.end + MARGIN };
 	struct range range = range_overlap(gap, near);
+	cleanup(flow_deinit) struct flow flow = { 0 };
 
-	decode(&flow, decoder, range, range.start + (range.start == gap.start ? 0 : SETTLING));
-	flow.visits_left = flow.nodes.count * VISITS_PER_INSTRUCTION;
+	flow_init(&flow, hints, range, range.start + (range.start == gap.start ? 0 : SETTLING));
 	array_for_each(node, &flow.nodes)
 		if (node->is_start)
 			try_start(&flow, node, CERTAIN_START);
@@ -434,10 +464,5 @@ void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints,
 	guess_the_rest(&flow);
 	array_for_each(node, &flow.visited)
 		canvas_paint(canvas, range_of(*node), rule_of(hints->machine, &(*node)->state));
-	paint_entry(canvas, &flow);
-	array_free(&flow.nodes);
-	array_free(&flow.visited);
-	array_free(&flow.branches);
-	array_free(&flow.calls);
-	array_free(&flow.postponed);
+	paint_entry_guess(canvas, &flow);
 }

@@ -15,10 +15,10 @@ struct flow_hints {
 	const struct binary *binary;
 	const struct symbol_table *symbols;
 	const struct plt *plt;
+	struct decoder *decoder;
 	u64 entry; /* where the kernel starts the program, or 0 */
 };
 
 /* `gap` is the whole stretch of code without rules, of which only the part near the view is read.
  */
-void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints,
-		      struct decoder *decoder, struct range gap);
+void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints, struct range gap);

@@ -51,6 +51,8 @@ struct idiom {
 
 /* mov x8, __NR_clone; svc 0 */
 #define ARM64_CLONE "\x88\x1b\x80\xd2\x01\x00\x00\xd4"
+/* mov $__NR_rt_sigreturn, %rax; syscall */
+#define X86_SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 /* syscall; test %eax, %eax; jne parent; xor %ebp, %ebp; pop %rdi; call *%r9; then exit */
 #define MUSL_X86_CLONE "\x0f\x05\x85\xc0\x75\x0f\x31\xed\x5f\x41\xff\xd1????????\xf4\xc3"
 
@@ -59,8 +61,9 @@ static const struct idiom idioms[] = {
 	{ EM_X86_64, BYTES("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3\x31\xed"), RULE_CLONE, 0, 10 },
 	{ EM_X86_64, BYTES(MUSL_X86_CLONE), RULE_CLONE, 0, 22 },
 	{ EM_X86_64, BYTES(MUSL_X86_CLONE), RULE_ROOT, 6, 21 },
-	/* musl's and Go's signal return: mov $__NR_rt_sigreturn, %rax; syscall */
-	{ EM_X86_64, BYTES("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), RULE_SIGNAL, 0, 9, true },
+	/* The signal return, which in Go ends with int3 */
+	{ EM_X86_64, BYTES(X86_SIGRETURN), RULE_SIGNAL, 0, 9, true },
+	{ EM_X86_64, BYTES(X86_SIGRETURN "\xcc"), RULE_SIGNAL, 9, 10 },
 	/* glibc's __start_context: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi; two calls */
 	{ EM_X86_64, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74?\xe8???????\xe8????"),
 	  RULE_ROOT, 0, 25, true },
@@ -131,6 +134,9 @@ void paint_idiom_rules(struct canvas *canvas, const struct machine *machine,
 
 			if (idiom->is_returned_to && canvas_is_blank(canvas, start - 1))
 				range.start--;
+			/* That is where a thread is while the kernel carries out the return. */
+			if (idiom->kind == RULE_SIGNAL && canvas_is_blank(canvas, range.end))
+				range.end++;
 			canvas_paint(canvas, range, idiom_rule(machine, idiom->kind));
 		}
 	}

@@ -22,7 +22,7 @@ static void expect_runtime_agrees(const char *path, const char *unstripped)
 
 		snprintf(expected, sizeof(expected), "%lu %u %s %s", distance, found[0].line,
 			 found[0].file, found[0].function);
-		if (strcmp(line, expected) || found[count - 1].function != function.name)
+		if (strcmp(line, expected) != 0 || found[count - 1].function != function.name)
 			cr_assert_fail("%s: %s, not %s", path, expected, line);
 		checked++;
 		inlined += count > 1;

@@ -77,7 +77,7 @@ Test(rule_source, what_is_not_a_native_binary_has_none)
 		"touch made",
 		"echo text >made",
 		"truncate -s 100G made",
-		"head -c 100 " SAMPLES "/bfd-static >made",
+		"head -c 100 /bin/bash >made",
 		"echo 'int f(void) { return 1; }' | clang --target=i386-linux-gnu -fuse-ld=lld -shared -nostdlib -xc - -o made",
 	};
 
