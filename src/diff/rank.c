@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define LEAST_CHANGE 0.05 /* of the larger value */
-#define FALSE_ALARMS 0.05 /* the chance that noise alone marks anything in a list, at most */
+#define FALSE_ALARMS 0.01 /* the chance that noise alone marks anything in a list, at most */
 #define LEAST_DEVIATIONS 3
-#define ABOUT_THE_SAME 0.75
+#define ABOUT_THE_SAME (2.0 / 3)
 
 static double larger_value(const struct change *change)
 {
@@ -18,13 +18,21 @@ static double noise(const struct change *change, double scale)
 }
 
 /* The more are compared, the further noise takes the luckiest. Rare ones cannot get that far. */
-static double deviations_needed(const change_list *changes, double scale)
+static size_t count_contenders(const change_list *changes, double scale)
 {
-	size_t contenders = 1;
+	size_t contenders = 0;
 
 	array_for_each(change, changes)
 		contenders += larger_value(change) > LEAST_DEVIATIONS * noise(change, scale);
-	return MAX(LEAST_DEVIATIONS, sqrt(2 * log(contenders / FALSE_ALARMS)) - 0.5);
+	return contenders;
+}
+
+static bool is_significant(const struct change *change, double scale, size_t contenders)
+{
+	double size = fabs(change->amount), deviations = size / MAX(noise(change, scale), 1);
+
+	return size > LEAST_CHANGE * larger_value(change) && deviations > LEAST_DEVIATIONS &&
+	       erfc(deviations / M_SQRT2) * contenders < FALSE_ALARMS;
 }
 
 static int tier(const struct change *change)
@@ -69,10 +77,9 @@ void rank_changes(change_list *changes, double scale)
 	array_for_each(change, changes)
 		change->amount = change->time[NEW] - scale * change->time[OLD];
 
-	double deviations = deviations_needed(changes, scale);
+	size_t contenders = count_contenders(changes, scale);
 
 	array_for_each(change, changes)
-		change->significant = fabs(change->amount) > deviations * noise(change, scale) &&
-				      fabs(change->amount) > LEAST_CHANGE * larger_value(change);
+		change->significant = is_significant(change, scale, contenders);
 	array_sort(changes, largest_first);
 }
