@@ -57,7 +57,8 @@ enum frame_kind {
 	FRAME_USER,   /* offset: in the file */
 	FRAME_KERNEL, /* offset: the address */
 	FRAME_JIT,    /* generated or interpreted code; offset: whatever tells frames apart */
-	FRAME_DATA,   /* a global variable, such as a lock; offset: its address as linked */
+	FRAME_DATA,   /* a global variable, such as a lock; offset: as if the code's mapping reached
+			 it */
 };
 
 /* A caller's offset lies inside its call instruction, so it is named as it stands. */

@@ -125,8 +125,9 @@ static int start(struct session *session, struct nursery *nursery, struct error 
 	capture_hurry(resolver->capture);
 	session->survey_at = session->census_at;
 	run->period = capture_period(resolver->capture);
-	run->start = run->end = resolver->emitter.start = session->checkpoint_at =
-		session->census_at;
+	session->checkpoint_at = session->census_at;
+	run->start = run->end = resolver->emitter.start =
+		MAX(session->census_at, options->not_before);
 	run->realtime_offset = clock_read(CLOCK_REALTIME) - capture_now(resolver->capture);
 	resolver->emitter.end = options->duration == NEVER ? NEVER : run->start + options->duration;
 	return status;
@@ -231,7 +232,8 @@ int session_stop(struct session *session, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
 	u64 now = capture_now(resolver->capture);
-	u64 end = resolver->emitter.end = MIN(resolver->emitter.end, now);
+	u64 end = resolver->emitter.end =
+		CLAMP(now, resolver->emitter.start, resolver->emitter.end);
 	int status = settle(session, session->options->capture.off_cpu ? end : 0, error);
 
 	if (!status && resolver->wants_census)
@@ -258,6 +260,11 @@ int session_run(struct session *session, struct sink *sink, int wake_fd, struct 
 			return status;
 	}
 	return 0;
+}
+
+void session_end_at(struct session *session, u64 time)
+{
+	session->resolver.emitter.end = time;
 }
 
 int session_finish(struct session *session, int interrupt_fd, struct error *error)

@@ -13,6 +13,7 @@ struct session_options {
 	struct capture_options capture;
 	struct namer_options names;
 	const char *kallsyms; /* or NULL */
+	u64 not_before;	      /* a later start than at once, on the clock of the profile; or 0 */
 	u64 duration;	      /* or NEVER */
 	bool live;	      /* report unfinished waits each second, not only at the end */
 };
@@ -33,6 +34,9 @@ int session_start(const struct session_options *options, struct nursery *nursery
  * SESSION_WOKEN sooner if `wake_fd` is readable, and may then be called again.
  */
 int session_run(struct session *session, struct sink *sink, int wake_fd, struct error *error);
+
+/* Sets the end, to a time that has not passed yet. */
+void session_end_at(struct session *session, u64 time);
 
 /* Ends the profile now at the latest, and feeds the sink the rest. Call it after a failure too. */
 int session_stop(struct session *session, struct error *error);

@@ -108,3 +108,8 @@ double quality_of(json_t *report, const char *member)
 	cr_assert(value, "no quality.%s", member);
 	return json_number_value(value);
 }
+
+double slack(void)
+{
+	return strtod(getenv("SLACK") ?: "1", NULL);
+}

@@ -22,12 +22,15 @@ json_t *load_json(const char *path);
 double threads_sum(json_t *report, const char *name_pattern, const char *member);
 double quality_of(json_t *report, const char *member);
 
-#define assert_near(actual, expected, tolerance)                                   \
-	do {                                                                       \
-		double actual_ = (actual), expected_ = (expected);                 \
-		cr_assert(fabs(actual_ - expected_) <= (tolerance)*expected_,      \
-			  "%s is %.3f, not within %g%% of %.3f", #actual, actual_, \
-			  100.0 * (tolerance), expected_);                         \
+/* Under emulation everything is slow and timers are late, so SLACK widens each tolerance. */
+double slack(void);
+
+#define assert_near(actual, expected, tolerance)                                        \
+	do {                                                                            \
+		double actual_ = (actual), expected_ = (expected);                      \
+		cr_assert(fabs(actual_ - expected_) <= (tolerance)*slack() * expected_, \
+			  "%s is %.3f, not within %g%% of %.3f", #actual, actual_,      \
+			  100.0 * (tolerance), expected_);                              \
 	} while (0)
 
 #define assert_at_least(actual, least)                                                          \

@@ -1,6 +1,6 @@
 # Programs with a known answer, built as stock binaries are: optimised, without frame pointers.
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -pthread -fomit-frame-pointer -fno-optimize-sibling-calls \
-	-Wall -Wno-unused-result -Wno-return-type
+	-Wall -Wno-unused-result -Wno-return-type $(WORKLOAD_EXTRA)
 WORKLOAD_SOURCES := $(filter-out %/plugin.c,$(wildcard tests/workloads/*.c))
 
 fixtures: $(patsubst tests/%.c,$(BUILD)/%,$(WORKLOAD_SOURCES)) \
