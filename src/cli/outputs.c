@@ -181,6 +181,10 @@ static int start_recording(struct output *output, const struct profile *profile,
 
 static int open_output(struct outputs *outputs, struct destination destination, struct error *error)
 {
+	if (destination.format->binary && isatty(output_path_descriptor(destination.path)))
+		return fail(error, EINVAL, "%s is not for a terminal: give -o FILE%s",
+			    destination.format->name, destination.format->ending);
+
 	struct output_file *file;
 	int result = output_file_open(destination.path, &file, error);
 

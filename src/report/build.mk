@@ -1,1 +1,1 @@
-LDLIBS += -ljansson
+LDLIBS += -ljansson -ldeflate

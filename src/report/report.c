@@ -7,6 +7,7 @@ const struct format formats[] = {
 	{ "folded", ".folded", write_folded },
 	{ "json", ".json", write_json, .needs_threads = true },
 	{ "csv", ".csv", write_csv, .needs_threads = true },
+	{ "pprof", ".pb.gz", write_pprof, .needs_threads = true, .binary = true },
 	{ 0 },
 };
 

@@ -40,12 +40,13 @@ struct format {
 	const char *ending;
 	report_writer *write;
 	bool needs_threads; /* even without --threads */
+	bool binary;	    /* not for a terminal */
 };
 
 /* Text comes first. The last has no name. */
 extern const struct format formats[];
 
-report_writer write_text, write_folded, write_json, write_csv;
+report_writer write_text, write_folded, write_json, write_csv, write_pprof;
 
 /* In either letter case. NULL if there is none. */
 const struct format *format_by_name(const char *name);
