@@ -40,7 +40,7 @@ static bool is_mark(const char *name)
 }
 
 static void add_section(struct symbol_table *table, const struct binary *file,
-			const struct section *section)
+			const struct section *section, struct range wanted)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 	GElf_Sym entry;
@@ -48,7 +48,8 @@ static void add_section(struct symbol_table *table, const struct binary *file,
 	for (int i = 1; gelf_getsym(data, i, &entry); i++) {
 		u8 type = GELF_ST_TYPE(entry.st_info);
 
-		if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS ||
+		if (entry.st_value >= wanted.end || entry.st_value + entry.st_size < wanted.start ||
+		    entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS ||
 		    (type > STT_FUNC && type != STT_GNU_IFUNC))
 			continue;
 
@@ -70,13 +71,13 @@ static void add_section(struct symbol_table *table, const struct binary *file,
 	}
 }
 
-static void add_file(struct symbol_table *table, const struct binary *file)
+static void add_file(struct symbol_table *table, const struct binary *file, struct range wanted)
 {
 	for (struct section section = { 0 }; binary_next_section(file, &section);) {
 		u32 type = section.header.sh_type;
 
 		if (type == SHT_SYMTAB || type == SHT_DYNSYM)
-			add_section(table, file, &section);
+			add_section(table, file, &section, wanted);
 		table->has_symtab |= type == SHT_SYMTAB;
 	}
 }
@@ -125,15 +126,11 @@ static const struct symbol *innermost(const struct symbol *symbols, size_t count
 	return count ? &symbols[count - 1] : NULL;
 }
 
-void symbol_table_init(struct symbol_table *table, const struct binary *binary,
-		       const struct binary *debug)
+/* Sorts the symbols, drops aliases and gives each its range. */
+static void arrange(struct symbol_table *table, const struct binary *binary)
 {
 	struct frame_index frames = { 0 };
 
-	*table = (struct symbol_table){ 0 };
-	add_file(table, binary);
-	if (debug)
-		add_file(table, debug);
 	array_sort(&table->symbols, compare_symbols);
 
 	struct symbol *symbols = table->symbols.items;
@@ -160,6 +157,26 @@ void symbol_table_init(struct symbol_table *table, const struct binary *binary,
 	}
 	table->symbols.count = kept;
 	frame_index_deinit(&frames);
+}
+
+void symbol_table_init(struct symbol_table *table, const struct binary *binary,
+		       const struct binary *debug)
+{
+	const struct range all = { 0, UINT64_MAX };
+
+	*table = (struct symbol_table){ 0 };
+	add_file(table, binary, all);
+	if (debug)
+		add_file(table, debug, all);
+	arrange(table, binary);
+}
+
+void symbol_table_init_within(struct symbol_table *table, const struct binary *binary,
+			      struct range range)
+{
+	*table = (struct symbol_table){ 0 };
+	add_file(table, binary, range);
+	arrange(table, binary);
 }
 
 void symbol_table_deinit(struct symbol_table *table)

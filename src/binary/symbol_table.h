@@ -31,6 +31,9 @@ struct symbol_table {
  */
 void symbol_table_init(struct symbol_table *table, const struct binary *binary,
 		       const struct binary *debug);
+/* Only the symbols that touch a range, which spares sorting a large table. */
+void symbol_table_init_within(struct symbol_table *table, const struct binary *binary,
+			      struct range range);
 void symbol_table_deinit(struct symbol_table *table);
 
 /* The innermost symbol whose range has the address, or NULL. */

@@ -17,6 +17,7 @@ struct file_rules {
 	const struct binary *binary;
 	const struct machine *machine;
 	u64 entry;
+	bool is_program;
 	ARRAY(struct range) code; /* but for the PLT */
 	struct frame_index eh_frames;
 	Dwarf_CFI *eh_cfi;
@@ -27,16 +28,16 @@ struct file_rules {
 	/* These are read when a gap first needs them. */
 	struct frame_index debug_frames;
 	Dwarf *dwarf;
-	struct symbol_table symbols;
+	struct symbol_table symbols; /* near the view */
 	bool has_symbols;
 };
 
 /* A library's entry point may be any function, unless it is the loader, which needs no other. */
-static u64 entry_of(const struct binary *binary)
+static u64 entry_of(const struct binary *binary, bool is_program)
 {
 	const GElf_Phdr *dynamic = binary_segment(binary, PT_DYNAMIC);
 
-	if (!dynamic || binary_segment(binary, PT_INTERP))
+	if (is_program || !dynamic)
 		return binary->header.e_entry;
 
 	struct cursor tags = binary_bytes_at(binary, dynamic->p_vaddr);
@@ -71,7 +72,8 @@ struct file_rules *file_rules_create(const struct binary *binary)
 	rules->machine = machine_of(binary);
 	if (!rules->machine)
 		return rules;
-	rules->entry = entry_of(binary);
+	rules->is_program = binary->header.e_type == ET_EXEC || binary_segment(binary, PT_INTERP);
+	rules->entry = entry_of(binary, rules->is_program);
 	find_code(rules);
 	frame_index_init(&rules->eh_frames, binary, EH_FRAME);
 	rules->eh_cfi = dwarf_getcfi_elf(binary->elf);
@@ -85,7 +87,6 @@ void file_rules_destroy(struct file_rules *rules)
 {
 	if (!rules)
 		return;
-	symbol_table_deinit(&rules->symbols);
 	dwarf_end(rules->dwarf);
 	frame_index_deinit(&rules->debug_frames);
 	decoder_destroy(rules->decoder);
@@ -115,12 +116,13 @@ static bool is_padding(const struct file_rules *rules, struct range range)
 static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct range gap)
 {
 	const struct symbol_table no_symbols = { 0 };
-	struct flow_hints hints = { rules->machine, rules->binary,  &no_symbols,
-				    &rules->plt,    rules->decoder, rules->entry };
+	struct flow_hints hints = { rules->machine, rules->binary, &no_symbols,	     &rules->plt,
+				    rules->decoder, rules->entry,  rules->is_program };
 
 	if (range_size(gap) > SMALL_GAP || rules->binary->image.left < SMALL_FILE) {
 		if (!rules->has_symbols)
-			symbol_table_init(&rules->symbols, rules->binary, NULL);
+			symbol_table_init_within(&rules->symbols, rules->binary,
+						 flow_window(canvas->view));
 		rules->has_symbols = true;
 		hints.symbols = &rules->symbols;
 	}
@@ -140,7 +142,7 @@ static bool starts_with_push(const struct file_rules *rules, u64 address)
 static void paint_described(struct file_rules *rules, struct canvas *canvas, Dwarf_CFI *cfi,
 			    struct range range)
 {
-	if (range.start == rules->entry) {
+	if (rules->is_program && range.start == rules->entry) {
 		canvas_paint(canvas, range, (struct rule){ RULE_ROOT });
 	} else if (paint_cfi_rules(canvas, rules->machine, cfi, range) &&
 		   starts_with_push(rules, range.start)) {
@@ -198,6 +200,8 @@ static void paint_view(struct file_rules *rules, struct canvas *canvas)
 	paint_go_rules(canvas, rules->machine, rules->binary, &rules->go, rules->decoder);
 	paint_plt_rules(canvas, rules->machine, &rules->plt);
 	paint_idiom_rules(canvas, rules->machine, rules->binary);
+	symbol_table_deinit(&rules->symbols);
+	rules->has_symbols = false;
 }
 
 void file_rules_paint(struct file_rules *rules, u32 block, struct canvas *canvas)

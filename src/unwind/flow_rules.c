@@ -6,9 +6,9 @@
  */
 #include "unwind/flow_rules.h"
 
-#define MARGIN (16 * KIB) /* read on either side, for functions that cross the view's edges */
-#define SETTLING 256	  /* decoding that starts anywhere has fallen into step by then */
-#define CALLEE_SIZE 512	  /* read of a function, to see whether it returns */
+#define MARGIN (16 * KIB)
+#define SETTLING 256	/* decoding that starts anywhere has fallen into step by then */
+#define CALLEE_SIZE 512 /* read of a function, to see whether it returns */
 #define MAX_CALLEES 256
 #define VISITS_PER_INSTRUCTION 16
 #define MAX_DEPTH 4096
@@ -443,16 +443,19 @@ static void paint_entry_guess(struct canvas *canvas, const struct flow *flow)
 		if (control == JUMPS || control == TRAPS || control == PADS)
 			break;
 	}
-	if (first)
+	if (first && (flow->hints->is_program || !first->visit))
 		canvas_paint(canvas, (struct range){ range_of(first).start, range_of(last).end },
 			     (struct rule){ RULE_ROOT });
 }
 
+struct range flow_window(struct range view)
+{
+	return (struct range){ view.start - MIN(view.start, MARGIN), view.end + MARGIN };
+}
+
 void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints, struct range gap)
 {
-	struct range near = { canvas->view.start - MIN(canvas->view.start, MARGIN),
-			      canvas->view.end + MARGIN };
-	struct range range = range_overlap(gap, near);
+	struct range range = range_overlap(gap, flow_window(canvas->view));
 	cleanup(flow_deinit) struct flow flow = { 0 };
 
 	flow_init(&flow, hints, range, range.start + (range.start == gap.start ? 0 : SETTLING));

@@ -9,6 +9,9 @@
 #include "unwind/canvas.h"
 #include "unwind/instructions.h"
 
+/* The addresses that are read for a view: functions cross its edges. */
+struct range flow_window(struct range view);
+
 /* What is known of the file. The tables may be empty. */
 struct flow_hints {
 	const struct machine *machine;
@@ -16,7 +19,9 @@ struct flow_hints {
 	const struct symbol_table *symbols;
 	const struct plt *plt;
 	struct decoder *decoder;
-	u64 entry; /* where the kernel starts the program, or 0 */
+	u64 entry;	 /* where the kernel may start a process, or 0 */
+	bool is_program; /* else that is the loader's entry, or just some library's first function
+			  */
 };
 
 /* `gap` is the whole stretch of code without rules, of which only the part near the view is read.

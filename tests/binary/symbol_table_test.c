@@ -42,3 +42,21 @@ Test(symbol_table, libc_functions_have_their_names_from_the_manual)
 	binary_close(debug);
 	binary_close(binary);
 }
+
+Test(symbol_table, a_symbol_names_only_its_own_code)
+{
+	struct binary *binary = open_path(shell_ok(
+		"echo '.text; outer: .byte 0; inner: .byte 0, 0, 0; .size inner, 1; .size outer, 3;"
+		"label: .long 0; .cfi_startproc; nop; .cfi_endproc' | "
+		"gcc -shared -nostdlib -xassembler - -o made && echo -n $PWD/made"));
+	const char *const expected[] = { "",	  "outer", "inner", "outer", "",
+					 "label", "label", "label", "label", "" };
+	u64 before = address_of("made", "outer") - 1;
+	struct symbol_table table;
+
+	symbol_table_init(&table, binary, NULL);
+	for (size_t i = 0; i < COUNT_OF(expected); i++)
+		cr_expect_str_eq(name_at(&table, before + i), expected[i], "%zu", i);
+	symbol_table_deinit(&table);
+	binary_close(binary);
+}

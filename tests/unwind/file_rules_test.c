@@ -1,3 +1,5 @@
+#include <signal.h>
+
 #include "unwind/instructions.h"
 #include "unwind/rule_reader.h"
 
@@ -111,6 +113,22 @@ Test(file_rules, a_file_needs_no_section_headers)
 	reader_close(whole);
 }
 
+/* Older linkers give a library, the vDSO included, its first function as an entry point. */
+Test(file_rules, a_librarys_entry_point_is_no_root)
+{
+	static const char *const flags[] = { "", "-fno-asynchronous-unwind-tables" };
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++) {
+		struct rule_reader *reader = reader_open(
+			shell_ok("gcc -O2 %s -fPIC -shared -nostdlib -e main -o library " SOURCE_DIR
+				 "/tests/binary/samples/sample.c && echo -n $PWD/library",
+				 flags[i]));
+
+		cr_assert(rule_at(reader, address_of("library", "main")).kind == RULE_CFA);
+		reader_close(reader);
+	}
+}
+
 /* A frame may be counted from the stack pointer by one and from the frame pointer by the other. */
 static bool contradicts(struct rule rule, struct rule truth)
 {
@@ -156,6 +174,22 @@ Test(file_rules, control_flow_gives_the_compilers_rules_or_none)
 	expect_flow_finds_the_rules(LIBRARY("libsqlite3.so.0"), false, 0.95);
 	/* For arm64, older versions of clang describe no prologue or epilogue. */
 	expect_flow_finds_the_rules(SAMPLES "/arm64", true, 1);
+}
+
+Test(file_rules, arm64_signal_returns_and_new_threads_are_known_by_their_code)
+{
+	struct rule_reader *reader = reader_open(shell_ok(
+		"echo 'nop; trampoline: mov x8, 139; svc 0;"
+		"mov x8, 220; svc 0; cloned: cmp x0, 0; b.eq 1f; b.lt 1f; ret; 1: ret' | "
+		"clang --target=aarch64-linux-gnu -fuse-ld=lld -shared -nostdlib -xassembler - -o made "
+		"&& echo -n $PWD/made"));
+	struct rule signal = rule_at(reader, address_of("made", "trampoline") - 1);
+
+	/* The context follows a siginfo_t. */
+	cr_assert(signal.kind == RULE_SIGNAL && signal.cfa_register == 31 &&
+		  signal.cfa_offset == sizeof(siginfo_t));
+	cr_assert(rule_at(reader, address_of("made", "cloned")).kind == RULE_CLONE);
+	reader_close(reader);
 }
 
 Test(file_rules, arm64_stubs_keep_the_return_address_in_its_register)
