@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "diff/diff.h"
@@ -127,7 +128,7 @@ void diff_write_folded(FILE *out, const struct diff *diff)
 	array_append(&sorted, diff->stacks.items, diff->stacks.count);
 	array_sort(&sorted, by_name);
 	array_for_each(stack, &sorted) {
-		u64 old = microseconds(stack->time[NEW] - stack->amount + 0.5);
+		u64 old = microseconds(llround(stack->time[NEW] - stack->amount));
 		u64 new = microseconds(stack->time[NEW]);
 
 		if (old || new)

@@ -1,6 +1,8 @@
 #include "library/catalog.h"
 
 #define MOST_CHAIN_BYTES (128 * MIB)
+#define CHAINS_IN_CACHE 4096
+#define LOOK_AHEAD 4
 
 static const struct bprof_mapping no_mapping = { "", "", "" };
 static const struct bprof_frame no_frame = { "[unknown]", &no_mapping, .source = "" };
@@ -140,9 +142,14 @@ static struct chain *make_chain(struct catalog *catalog, stack_id user, stack_id
 	return chain;
 }
 
+static u64 chain_key(stack_id user, stack_id kernel)
+{
+	return (u64)user << 32 | kernel;
+}
+
 const struct chain *catalog_chain(struct catalog *catalog, stack_id user, stack_id kernel)
 {
-	u64 key = (u64)user << 32 | kernel;
+	u64 key = chain_key(user, kernel);
 	struct chain *chain = table_get(&catalog->chains, key);
 
 	if (!chain) {
@@ -150,4 +157,24 @@ const struct chain *catalog_chain(struct catalog *catalog, stack_id user, stack_
 		table_put(&catalog->chains, key, chain);
 	}
 	return chain;
+}
+
+/* The way to a leaf is three loads, each of which needs the one before. */
+void catalog_look_ahead(const struct catalog *catalog, const struct sample *coming, size_t count)
+{
+	const struct table *chains = &catalog->chains;
+
+	if (chains->count <= CHAINS_IN_CACHE || count <= 3 * LOOK_AHEAD)
+		return;
+
+	const struct sample *near = coming + LOOK_AHEAD, *middle = near + LOOK_AHEAD;
+	const struct sample *far = middle + LOOK_AHEAD;
+	const struct chain *chain = table_get(chains, chain_key(near->user, near->kernel));
+
+	__builtin_prefetch(&chains->slots[table_home(chains, chain_key(far->user, far->kernel))]);
+	__builtin_prefetch(table_get(chains, chain_key(middle->user, middle->kernel)));
+	if (chain) {
+		__builtin_prefetch(chain->frames[0]);
+		__builtin_prefetch(&chain->frames[chain->depth - 1]);
+	}
 }

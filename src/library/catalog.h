@@ -32,3 +32,6 @@ const struct bprof_thread *catalog_thread(struct catalog *catalog, thread_id id)
 
 /* Lasts until the next call. */
 const struct chain *catalog_chain(struct catalog *catalog, stack_id user, stack_id kernel);
+
+/* Warms the caches for the chains of samples that will soon be asked for. */
+void catalog_look_ahead(const struct catalog *catalog, const struct sample *coming, size_t count);

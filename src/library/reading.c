@@ -138,6 +138,8 @@ int reading_next_sample(struct reading *reading, const struct bprof_sample **out
 		const struct chain *chain =
 			catalog_chain(reading->catalog, sample->user, sample->kernel);
 
+		catalog_look_ahead(reading->catalog, sample,
+				   reading->samples.count - reading->samples_taken);
 		if (chain->kept) {
 			describe(reading, sample, chain);
 			*out = &reading->sample;

@@ -71,9 +71,13 @@ static void put_file(struct writing *out, size_t row)
 
 static u32 get_file(const struct reading *in)
 {
+	string_id path = get_id(in, FILE_PATH, BLOCK_STRINGS);
+	struct intern_value text = intern_get(&in->profile->strings, path);
+
+	if (text.size > MAX_PATH_SIZE) /* each unnamed frame's label is a copy of it */
+		path = intern_add(&in->profile->strings, text.bytes, MAX_PATH_SIZE);
 	return profile_add_file(in->profile,
-				(struct profile_file){ get_id(in, FILE_PATH, BLOCK_STRINGS),
-						       block_get(in->block, FILE_SERIAL) });
+				(struct profile_file){ path, block_get(in->block, FILE_SERIAL) });
 }
 
 static void put_frame(struct writing *out, size_t row)

@@ -18,7 +18,8 @@
 #define BLOCK_WORK_PER_ROW 16
 #define BLOCK_WORK_PER_BYTE 64
 
-#define MAX_STRING_SIZE MIB
+#define MAX_STRING_SIZE (64 * KIB)
+#define MAX_PATH_SIZE (4 * KIB)
 #define MAX_STACK_DEPTH 16384
 #define MAX_PLACES 256
 #define MAX_NOTES 256 /* metadata keys, and warnings */

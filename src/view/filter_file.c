@@ -28,7 +28,7 @@ static bool skip(char **at, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
-	if (strncasecmp(*at, prefix, length))
+	if (strncasecmp(*at, prefix, length) != 0)
 		return false;
 	*at += length;
 	return true;

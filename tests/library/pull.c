@@ -20,7 +20,8 @@ int main(int argc, char **argv)
 		samples += *sample->event && sample->leaf->mapping->path &&
 			   *sample->chain[sample->depth - 1]->symbol;
 		weight += sample->weight_ns;
-		estimated += sample->state != BPROF_RUNNING && sample->length_ns != sample->weight_ns;
+		estimated +=
+			sample->state != BPROF_RUNNING && sample->length_ns != sample->weight_ns;
 	}
 	if (result)
 		fprintf(stderr, "%s\n", bprof_report_error(report));

@@ -195,7 +195,7 @@ Test(recording, a_stream_that_compresses_to_nothing_is_still_read)
 {
 	struct made_up *made = made_up_another(true, true);
 	thread_id thread = made_up_thread(made, "a", 1, "a", 1);
-	auto_free char *long_name = memset(xcalloc(MIB + 1, 1), 'x', MIB);
+	auto_free char *long_name = memset(xcalloc(MAX_STRING_SIZE + 1, 1), 'x', MAX_STRING_SIZE);
 
 	profile_add_string(made->profile, long_name);
 	for (int i = 0; i < 5000; i++)
@@ -232,6 +232,23 @@ Test(recording, a_stack_past_the_limit_is_cut_and_marked)
 
 	cr_assert_eq(stack.depth, MAX_STACK_DEPTH);
 	cr_assert_eq(stack.frames[stack.depth - 1], FRAME_TRUNCATED);
+}
+
+Test(recording, a_string_or_a_path_past_the_limit_is_cut)
+{
+	struct made_up *made = made_up_another(true, false);
+	auto_free char *text = memset(xcalloc(MIB + 1, 1), 'x', MIB);
+	frame_id frame = made_up_frame(made, FRAME_USER, text, text);
+
+	cr_assert(play(made_up_save(made, "a.bprof", 1)));
+
+	const struct profile *read = recording_profile(recording);
+	string_id path = profile_file(read, profile_frame(read, frame)->file)->path;
+
+	cr_assert_eq(strlen(profile_string(read, path)), 4096);
+	cr_assert_eq(
+		strlen(profile_string(read, profile_frame_name(read, frame)->places->function)),
+		65536);
 }
 
 Test(recording, names_and_metadata_that_come_later_replace_earlier_ones)
