@@ -17,8 +17,11 @@ struct {
 	__type(value, __u8);
 } targets SEC(".maps");
 
-/* Learned from the first census, which bprof itself runs. Nothing is a target before that. */
-static struct {
+/*
+ * Learned from the first census, which bprof itself runs. Nothing is a target before that.
+ * Volatile, or clang splits it into variables whose BTF older kernels refuse.
+ */
+static volatile struct {
 	struct pid_namespace *pid_namespace;
 	__u32 level;
 	struct file *program; /* shared with what bprof forks, until that executes */

@@ -56,8 +56,9 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], commands[i].name) != 0)
 			continue;
 
-		auto_free char *title = argv[1] = xasprintf("bprof %s", commands[i].name);
+		auto_free char *title = xasprintf("bprof %s", commands[i].name);
 
+		argv[1] = title;
 		return commands[i].run(argc - 1, argv + 1);
 	}
 	fprintf(stderr, "bprof: '%s' is not a command; `bprof --help` lists them\n", argv[1]);

@@ -207,10 +207,10 @@ static struct kernel_stack resolve(struct kernel_stacks *stacks, const struct st
 	size_t depth = 0;
 
 	look_up(stacks, record, &frames);
+	/* First, since what was interrupted may be another program of ours. */
+	stack.in_interrupt = kind == RECORD_WAKER && drop_interrupted_frames(&frames);
 	drop_own_frames(&frames);
-	if (kind == RECORD_WAKER)
-		stack.in_interrupt = drop_interrupted_frames(&frames);
-	else if (kind != RECORD_SAMPLE)
+	if (kind == RECORD_WAIT || kind == RECORD_OPEN_WAIT)
 		drop_scheduler_frames(&frames);
 	/* The kernel leaves the scheduler's functions out of another task's stack. */
 	if (kind == RECORD_OPEN_WAIT && frames.depth && *frames.names[0])

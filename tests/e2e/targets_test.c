@@ -86,8 +86,8 @@ Test(targets, a_name_takes_present_and_future_processes_while_they_bear_it)
 	assert_absent(folded, "^halves;");
 }
 
-#define CGROUP                                                                             \
-	"G=$(findmnt -n -t cgroup2 -o TARGET | head -1)/bprof-test-$$; mkdir -p $G/inner;" \
+#define CGROUP                                                                                           \
+	"G=$(awk '$3 == \"cgroup2\" { print $2; exit }' /proc/mounts)/bprof-test-$$; mkdir -p $G/inner;" \
 	"trap 'kill -9 $(jobs -p); wait; rmdir $G/inner $G' EXIT;"
 
 Test(targets, a_cgroup_takes_its_subtree_and_whoever_moves_in)
