@@ -119,7 +119,14 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 	     unsigned int prev_state)
 {
 	struct thread *leaving = thread_of(prev), *entering = thread_of(next);
-	struct cpu_state *cpu = leaving || entering ? this_cpu() : NULL;
+
+	if (!leaving) {
+		opaque(entering); /* or clang ors the pointers, which older verifiers refuse */
+		if (!entering)
+			return 0;
+	}
+
+	struct cpu_state *cpu = this_cpu();
 
 	if (!cpu)
 		return 0;

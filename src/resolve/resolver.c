@@ -239,6 +239,7 @@ static void charge_open_wait(struct resolver *resolver, struct thread *thread,
 
 	set_span(resolver, thread, &sample, &record->wait, record->header.time);
 	sample.weight = sample.length;
+	sample.length -= MIN(sample.length, sample.time - MIN(sample.time, resolver->emitter.end));
 	sample.flags = SAMPLE_ONGOING | (open->charged ? SAMPLE_CONTINUED : 0);
 
 	u64 charged = emit_sample(&resolver->emitter, sample, open->charged_until);

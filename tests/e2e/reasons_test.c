@@ -26,7 +26,7 @@ Test(reasons, each_kind_of_wait_has_its_own)
 	shell_ok("$BPROF record --every-wait -- $W/reasons $W");
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		char *top = shell_ok(
-			"$BPROF report --state sleeping,uninterruptible --include-function '^%s$' "
+			"$BPROF report --mode off-cpu --state sleeping,uninterruptible --include-function '^%s$' "
 			"--sort reason --format csv | sed -n 2p",
 			kinds[i][1]);
 
@@ -78,8 +78,9 @@ Test(reasons, a_deadlock_is_shown_with_its_locks_and_owners)
 	int first, second;
 
 	cr_assert(sscanf(slurp("tids"), "%d %d", &first, &second) == 2);
-	cr_assert(strcasestr(text, "deadlock"), "%s", text);
-	shell_ok("cat >text <<'END'\n%s\nEND\ngrep '%d.*transfer.*ledger.*held by.*%d' text &&"
-		 "grep '%d.*audit.*accounts.*held by.*%d' text || { cat text >&2; false; }",
-		 text, first, second, second, first);
+
+	auto_free char *one = xasprintf("(%d) waits for ledger, held by %d, in transfer", first, second);
+	auto_free char *other = xasprintf("(%d) waits for accounts, held by %d, in audit", second, first);
+
+	cr_assert(strstr(text, "Deadlock") && strstr(text, one) && strstr(text, other), "%s", text);
 }
