@@ -197,7 +197,6 @@ struct settings {
 
 /* Each CPU writes only its own. User space maps them all. */
 struct cpu_state {
-	__u64 wants_stack;     /* tells the resume hook that the switch hook drew one */
 	__u64 threshold_shift; /* the threshold is the period, doubled this often */
 	__u64 round_started_at, round_stacks;
 	__u64 exact_round_started_at, exact_stacks;

@@ -32,7 +32,7 @@ enum workspace_id {
 /* Only targets have one. It is never created in the scheduler, where allocating can deadlock. */
 struct thread {
 	/* Every switch touches these. */
-	struct wait wait; /* woken_at is of the last wake, which may be an older wait's */
+	struct wait wait; /* woken_at is of the last wake since it resumed, or 0 */
 	__u32 serial;
 	bool running, own;
 	bool switched_out; /* ever, since this state was made */
@@ -40,6 +40,7 @@ struct thread {
 	__u32 to_point, after_point;
 	__u64 weight, tail_weight; /* drawn, and not yet sent */
 
+	struct wait drawn; /* the one that those are for */
 	__u64 resumed_at;
 	__u64 long_waits_since;
 	__u32 long_waits;
@@ -121,8 +122,8 @@ static __always_inline enum kernel_state state_from_bits(unsigned int bits)
 /* A wake from before the switch-out makes the whole wait runnable. */
 static __always_inline void settle_wake_time(struct wait *wait, __u64 now)
 {
+	if (!wait->woken_at || wait->woken_at > now)
+		wait->woken_at = now;
 	if (wait->state == KERNEL_RUNNABLE || wait->woken_at < wait->left_at)
 		wait->woken_at = wait->left_at;
-	else if (wait->woken_at > now)
-		wait->woken_at = now;
 }

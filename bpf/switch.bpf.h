@@ -23,16 +23,29 @@ static __always_inline void flush_batch(void *ctx, struct switches_record *batch
 	batch->count = 0;
 }
 
+static __always_inline struct switch_event event_of(const struct thread *thread, __u64 now)
+{
+	return (struct switch_event){ now, thread->wait, thread->serial };
+}
+
+/* Only with interrupts off, or the flush could fall in the middle. */
 static __always_inline void add_event(void *ctx, struct switches_record *batch,
 				      const struct thread *thread, __u64 now)
 {
-	struct switch_event *event = &batch->events[batch->count % SWITCH_BATCH];
-
-	event->time = now;
-	event->wait = thread->wait;
-	event->serial = thread->serial;
+	batch->events[batch->count % SWITCH_BATCH] = event_of(thread, now);
 	if (++batch->count >= SWITCH_BATCH)
 		flush_batch(ctx, batch);
+}
+
+static __always_inline void send_event(void *ctx, const struct thread *thread, __u64 now)
+{
+	struct {
+		struct record header;
+		__u64 count;
+		struct switch_event event;
+	} one = { { .kind = RECORD_SWITCHES }, 1, event_of(thread, now) };
+
+	send(ctx, BUFFER_EVENTS, &one.header, sizeof(one), 1);
 }
 
 /* User space runs this on a CPU, by an interrupt that cannot fall inside a switch. */
@@ -54,8 +67,7 @@ static __always_inline struct stack_record *begin_wait(struct thread *thread)
 
 	if (!record)
 		return NULL;
-	record->wait = thread->wait;
-	record->wait.number--;
+	record->wait = thread->drawn;
 	record->weight = thread->weight;
 	record->tail_weight = thread->tail_weight;
 	record->drawn_apart = thread->drawn_apart;
@@ -70,10 +82,20 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	       task->se.cfs_rq->throttle_count;
 }
 
+/* The kernel skips a hook now and then. A skipped number makes that time lost, rather than wrong.
+ */
+static __always_inline void note_missed_switch(struct thread *thread)
+{
+	thread->wait.number++;
+	count_loss(-EBUSY, 1);
+}
+
 static __always_inline void switch_out(struct thread *thread, struct task_struct *task,
 				       enum kernel_state state, __u64 now)
 {
-	/* The resume hook was skipped, as a kprobe is while another program runs. */
+	if (!thread->running && thread->switched_out)
+		note_missed_switch(thread);
+	/* No stack was taken at the resume: a kprobe is skipped while another program runs. */
 	if (thread->weight | thread->tail_weight) {
 		thread->lost.off_cpu += thread->weight + thread->tail_weight;
 		thread->weight = thread->tail_weight = 0;
@@ -88,25 +110,33 @@ static __always_inline void switch_out(struct thread *thread, struct task_struct
 }
 
 static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct thread *thread,
-				      __u64 now)
+				      __u64 now, bool batched)
 {
 	struct wait *wait = &thread->wait;
 
+	if (thread->running) {
+		note_missed_switch(thread);
+		wait->left_at = now;
+	}
 	if (wait->left_at > now) /* by another CPU's clock */
 		wait->left_at = now;
 	settle_wake_time(wait, now);
-	add_event(ctx, &cpu->batch, thread, now);
+	if (batched)
+		add_event(ctx, &cpu->batch, thread, now);
+	else
+		send_event(ctx, thread, now);
 	thread->running = true;
-	wait->number++;
 	if (settings.wakers && thread->drawn_apart)
 		thread->tail_weight = draw(cpu, thread, now - wait->woken_at, now);
 	else
 		thread->weight = draw(cpu, thread, now - wait->left_at, now);
-	if (!(thread->weight | thread->tail_weight))
-		return;
-	thread->resumed_at = now;
-	cpu->wants_stack = true;
-	if (!settings.has_resume_hook) {
+	if (thread->weight | thread->tail_weight) {
+		thread->drawn = *wait;
+		thread->resumed_at = now;
+	}
+	wait->number++;
+	wait->woken_at = 0;
+	if (!settings.has_resume_hook && thread->weight | thread->tail_weight) {
 		struct stack_record *record = begin_wait(thread);
 
 		if (record && !send(ctx, BUFFER_EVENTS, &record->header, sizeof(*record), 1))
@@ -134,28 +164,35 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 	__u64 now = bpf_ktime_get_ns();
 
 	if (leaving) {
-		switch_out(leaving, prev, preempt ? KERNEL_RUNNABLE : state_from_bits(prev_state),
+		/* With a signal pending it never slept, though older kernels still say so. */
+		bool runnable = preempt || !prev->__state;
+
+		switch_out(leaving, prev, runnable ? KERNEL_RUNNABLE : state_from_bits(prev_state),
 			   now);
 		if (leaving->wait.state == KERNEL_DEAD)
 			add_event(ctx, &cpu->batch, leaving, now);
 	}
 	if (entering)
-		switch_in(ctx, cpu, entering, now);
+		switch_in(ctx, cpu, entering, now, true);
 	return 0;
 }
 
 /* The thread is current again, and its stack is still the one that it waited with. */
 static __always_inline int resume(void *ctx)
 {
-	struct cpu_state *cpu = this_cpu();
-
-	if (!cpu || !cpu->wants_stack)
-		return 0;
-	cpu->wants_stack = false;
-
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
+
+	if (!thread)
+		return 0;
+	if (!thread->running) { /* the switch hook was skipped */
+		struct cpu_state *cpu = this_cpu();
+
+		if (cpu)
+			switch_in(ctx, cpu, thread, bpf_ktime_get_ns(), false);
+	}
+
 	struct stack_record *record =
-		thread && thread->weight | thread->tail_weight ? begin_wait(thread) : NULL;
+		thread->weight | thread->tail_weight ? begin_wait(thread) : NULL;
 
 	if (record && !send_stack(ctx, FOR_WAIT, thread->in_exec))
 		thread->lost.off_cpu += record->weight + record->tail_weight;
@@ -163,9 +200,9 @@ static __always_inline int resume(void *ctx)
 }
 
 SEC("tp_btf/sched_exit_tp")
-int bprof_resume(void *ctx)
+int BPF_PROG(bprof_resume, bool is_switch)
 {
-	return resume(ctx);
+	return is_switch ? resume(ctx) : 0;
 }
 
 /* For kernels without sched_exit_tp. */

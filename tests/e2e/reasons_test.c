@@ -79,8 +79,10 @@ Test(reasons, a_deadlock_is_shown_with_its_locks_and_owners)
 
 	cr_assert(sscanf(slurp("tids"), "%d %d", &first, &second) == 2);
 
-	auto_free char *one = xasprintf("(%d) waits for ledger, held by %d, in transfer", first, second);
-	auto_free char *other = xasprintf("(%d) waits for accounts, held by %d, in audit", second, first);
+	auto_free char *one =
+		xasprintf("(%d) waits for ledger, held by %d, in transfer", first, second);
+	auto_free char *other =
+		xasprintf("(%d) waits for accounts, held by %d, in audit", second, first);
 
 	cr_assert(strstr(text, "Deadlock") && strstr(text, one) && strstr(text, other), "%s", text);
 }
