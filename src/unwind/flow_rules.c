@@ -60,7 +60,9 @@ struct flow {
 struct outcome {
 	u32 evidence;
 	bool is_contradicted;
-	bool calls_well; /* it makes a call, from a frame that is fit for one */
+	bool loses_track; /* of the stack, as trampolines do, which are not entered by a plain call
+			   */
+	bool calls_well;  /* it makes a call, from a frame that is fit for one */
 };
 
 /* How much a guess needs in order to be kept. */
@@ -192,8 +194,12 @@ static void follow(struct flow *flow, struct lead lead, struct outcome *outcome)
 		outcome->is_contradicted =
 			!step(flow, instruction, &lead.state) ||
 			(instruction->control == RETURNS && !can_return(flow, &lead.state));
-		if (outcome->is_contradicted || (lead.state.height == LOST && !lead.state.frame))
+		if (outcome->is_contradicted)
 			return;
+		if (lead.state.height == LOST && !lead.state.frame) {
+			outcome->loses_track = true;
+			return;
+		}
 		switch (instruction->control) {
 		case RETURNS:
 			outcome->evidence = RETURNED;
@@ -242,7 +248,7 @@ static u32 try_guess(struct flow *flow, struct lead guess, enum standard standar
 		follow(flow, flow->branches.items[--flow->branches.count], &outcome);
 	flow->branches.count = 0;
 
-	bool is_plausible = standard == CERTAIN_START ||
+	bool is_plausible = (standard == CERTAIN_START && !outcome.loses_track) ||
 			    (standard == PLAUSIBLE &&
 			     (outcome.calls_well || (depth && guess.node->is_in_symbol)));
 
