@@ -2,7 +2,7 @@
 /* One step of an unwind, for BPF and user space alike. The includer defines read_stack(). */
 #pragma once
 
-#include "records.h"
+#include "frame.h"
 
 #define LARGEST_PRESUMED_FRAME (1 << 20)
 
@@ -19,23 +19,10 @@ static const struct rule frame_pointer_rule = {
 	.base = { 0, PLACE_UNKNOWN },
 };
 
-/* A return address may be the first byte of another function, so look just before it. */
-static inline __u64 lookup_address(const struct registers *registers)
-{
-	return registers->pc - !registers->interrupted;
-}
-
-/* The same, but a signal trampoline was never called, and is named by its own address. */
+/* A signal trampoline was never called, and is named by its own address. */
 static inline __u64 frame_address(const struct registers *registers, const struct rule *rule)
 {
 	return rule->kind == RULE_SIGNAL ? registers->pc : lookup_address(registers);
-}
-
-static inline bool get_register(const struct registers *registers, __u64 number, __u64 *value)
-{
-	number &= REG_COUNT - 1;
-	*value = registers->values[number];
-	return registers->known >> number & 1;
 }
 
 static inline bool find_cfa(const struct registers *registers, const struct rule *rule,

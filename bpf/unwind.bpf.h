@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "hotspot.bpf.h"
 #include "lessons.h"
 #include "notes.bpf.h"
 #include "step.h"
@@ -18,6 +19,8 @@ struct workspace {
 	struct code_range range; /* the last frame's, like the block: the next is often in it */
 	__u64 block_key;
 	struct block block;
+	struct jvm_walk jvm;
+	bool has_jvm; /* and its lesson */
 	struct page_record page;
 	__u64 copy_end;
 	bool copy_has_holes;
@@ -118,6 +121,25 @@ __noinline int apply_rule(struct registers *registers, const struct rule *rule)
 	return registers && rule ? step(registers, rule, NULL) : WALK_CUT;
 }
 
+/* Steps by the frame's rule and gives its address, or leaves it for user space. */
+static __always_inline bool walk_native_frame(__u32 id, struct workspace *work, __u64 *address)
+{
+	struct stack_record *record = &work->record;
+	struct code_range *range = &work->range;
+	struct rule rule = frame_pointer_rule;
+
+	if (*address - range->start >= range->size &&
+	    !learned_range(record->image, record->version, *address, range))
+		return false;
+	if (range->file == CODE_WITHOUT_FILE ?
+		    record->runtime == RUNTIME_HOTSPOT && !work->has_jvm :
+		    !learned_rule(id, *address - range->start + range->offset, &rule))
+		return false;
+	*address = frame_address(&work->registers, &rule);
+	record->end = apply_rule(&work->registers, &rule);
+	return true;
+}
+
 /* Returns whether the walk stops here. */
 __noinline int walk_frame(__u32 id)
 {
@@ -127,22 +149,19 @@ __noinline int walk_frame(__u32 id)
 		return true;
 
 	struct stack_record *record = &work->record;
-	struct code_range *range = &work->range;
-	struct rule rule = frame_pointer_rule;
 	__u64 address = lookup_address(&work->registers);
+
+	if (work->has_jvm && in_code_cache(&work->jvm.lesson, address) ?
+		    !walk_jvm_frame(id, &work->jvm, &work->registers, record) :
+		    !walk_native_frame(id, work, &address))
+		return true;
+
 	__u64 slot = record->kernel_depth + record->user_depth;
 
-	if (address - range->start >= range->size &&
-	    !learned_range(record->image, record->version, address, range))
-		return true;
-	if (range->file != CODE_WITHOUT_FILE &&
-	    !learned_rule(id, address - range->start + range->offset, &rule))
-		return true;
 	opaque(slot);
 	if (slot >= MAX_FRAMES)
 		return true;
-	work->frames[slot] = frame_address(&work->registers, &rule);
-	record->end = apply_rule(&work->registers, &rule);
+	work->frames[slot] = address;
 	if (++record->user_depth == MAX_USER_DEPTH && record->end == WALK_UNFINISHED)
 		record->end = WALK_CUT;
 	return record->end != WALK_UNFINISHED;
@@ -164,5 +183,9 @@ static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
 	work->record.runtime = space->runtime;
 	work->range.size = 0;
 	work->block_key = 0;
+	work->has_jvm = work->record.runtime == RUNTIME_HOTSPOT &&
+			begin_jvm_walk(&work->jvm, work->record.image);
 	bpf_loop(MAX_USER_DEPTH, walk_next, &id, 0);
+	if (work->has_jvm && work->record.end == WALK_UNFINISHED)
+		note_collections(id, &work->jvm, &work->record);
 }

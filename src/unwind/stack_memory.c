@@ -44,12 +44,10 @@ static bool read_live(struct stack_memory *memory, u64 address, u64 *word)
 			 word);
 }
 
-bool stack_memory_read(struct stack_memory *memory, u64 address, u64 *word)
+static const struct page_record *find_page(const struct stack_memory *memory, u64 address)
 {
-	if (memory->user)
-		return read_live(memory, address, word);
 	if (!memory->pages.count)
-		return false;
+		return NULL;
 
 	/* Unless there is a hole or a second stack, the page is where its address says. */
 	size_t likely = (address - memory->pages.items[0]->address) / COPIED_PAGE;
@@ -58,8 +56,35 @@ bool stack_memory_read(struct stack_memory *memory, u64 address, u64 *word)
 		const struct page_record *page =
 			memory->pages.items[(likely + i) % memory->pages.count];
 
-		if (copy_word(page->bytes, page->address, COPIED_PAGE, address, word))
-			return true;
+		if (address - page->address < COPIED_PAGE)
+			return page;
 	}
-	return false;
+	return NULL;
+}
+
+bool stack_memory_read(struct stack_memory *memory, u64 address, u64 *word)
+{
+	if (memory->user)
+		return read_live(memory, address, word);
+
+	const struct page_record *page = find_page(memory, address);
+
+	return page && copy_word(page->bytes, page->address, COPIED_PAGE, address, word);
+}
+
+size_t stack_memory_copy(struct stack_memory *memory, u64 address, void *out, size_t size)
+{
+	const struct page_record *page;
+	size_t done = 0;
+
+	if (memory->user)
+		return remote_read(memory->errands, memory->user, memory->tid, address, out, size);
+	while (done < size && (page = find_page(memory, address + done))) {
+		size_t offset = address + done - page->address;
+		size_t part = MIN(size - done, COPIED_PAGE - offset);
+
+		memcpy((u8 *)out + done, page->bytes + offset, part);
+		done += part;
+	}
+	return done;
 }

@@ -27,3 +27,5 @@ void stack_memory_follow(struct stack_memory *memory, struct errands *errands,
 			 struct code_user *user, u32 tid);
 
 bool stack_memory_read(struct stack_memory *memory, u64 address, u64 *word);
+/* Returns how many bytes there were, up to the first that is missing. */
+size_t stack_memory_copy(struct stack_memory *memory, u64 address, void *out, size_t size);

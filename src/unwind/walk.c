@@ -7,6 +7,11 @@ static bool read_stack(void *memory, __u64 address, __u64 *word)
 	return stack_memory_read(memory, address, (u64 *)word);
 }
 
+enum walk_end step_by_frame_pointer(struct registers *registers, struct stack_memory *memory)
+{
+	return step(registers, &frame_pointer_rule, memory);
+}
+
 /* Frames come in runs from one file, so the last frame's mapping is the first guess. */
 static struct mapping *find(struct process *process, struct mapping *guess, u64 address,
 			    struct user_stack *stack)

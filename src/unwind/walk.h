@@ -20,11 +20,13 @@ struct user_stack {
 
 /*
  * A runtime's way through code that belongs to no file. The frame has just been added to `stack`.
- * It does what step() does, and may add notes.
+ * It does what step() does, and may add notes and go on through further frames.
  */
 typedef enum walk_end generated_step(void *state, struct process *process,
 				     struct registers *registers, struct stack_memory *memory,
 				     struct user_stack *stack);
+
+enum walk_end step_by_frame_pointer(struct registers *registers, struct stack_memory *memory);
 
 struct walk_aid {
 	generated_step *step; /* NULL to follow frame pointers */
