@@ -4,7 +4,7 @@ WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -pthread -fomit-frame-pointer -fno-optimi
 WORKLOAD_SOURCES := $(filter-out %/plugin.c,$(wildcard tests/workloads/*.c))
 
 fixtures: $(patsubst tests/%.c,$(BUILD)/%,$(WORKLOAD_SOURCES)) \
-	$(addprefix $(BUILD)/workloads/,plugin-a.so plugin-b.so halves-static halves-32 relay-fp)
+	$(addprefix $(BUILD)/workloads/,plugin-a.so plugin-b.so halves-static halves-32 relay-fp crunch-fp)
 
 $(BUILD)/workloads/%: tests/workloads/%.c tests/workloads/workload.h
 	@mkdir -p $(@D)
