@@ -63,7 +63,12 @@ static void *map_values(const struct bpf_map *map, size_t size)
 	return values == MAP_FAILED ? NULL : values;
 }
 
-/* Fails with -ESRCH if the kernel lacks the hook. */
+/* libbpf goes on to look for a missing hook in the modules, which takes more privilege. */
+static bool lacks_hook(int status)
+{
+	return status == -ESRCH || status == -EPERM;
+}
+
 static int load(struct programs *programs, const struct capture_options *options,
 		const target_keys *keys, const struct settings *settings, enum resume_hook hook)
 {
@@ -117,7 +122,7 @@ int programs_load(struct programs *programs, const struct capture_options *optio
 	if (!options->verbose)
 		libbpf_set_print(NULL);
 	fill_settings(&settings, options, keys);
-	for (int hook = RESUME_TRACEPOINT; hook <= RESUME_NONE && status == -ESRCH; hook++) {
+	for (int hook = RESUME_TRACEPOINT; hook <= RESUME_NONE && lacks_hook(status); hook++) {
 		programs_unload(programs);
 		status = load(programs, options, keys, &settings, hook);
 	}

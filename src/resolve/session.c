@@ -21,6 +21,7 @@ struct session {
 	struct resolver resolver;
 	u64 census_at; /* when the last one ended */
 	u64 survey_at; /* when one was last considered */
+	u64 lost_at_survey;
 	u64 checkpoint_at;
 };
 
@@ -178,22 +179,34 @@ static void update_run(struct session *session)
 		capture_lost_records(session->resolver.capture) + session->intake.lost_records;
 }
 
+/* One at a time: when a stage asks for it, and otherwise now and then if it has a use. */
+static int take_census_if_due(struct session *session, u64 now, struct error *error)
+{
+	struct resolver *resolver = &session->resolver;
+	bool live = session->options->live && session->options->capture.off_cpu;
+
+	if (session->intake.horizon < session->census_at)
+		return 0;
+	if (resolver->wants_census || session->intake.wants_census)
+		return take_census(session, 0, error);
+	if (now - session->survey_at < CENSUS_INTERVAL)
+		return 0;
+
+	/* Among the losses may be a thread that the kernel had no memory to keep state for. */
+	u64 lost = capture_lost_records(resolver->capture);
+	bool useful = live || lost != session->lost_at_survey || threads_linger(&resolver->threads);
+
+	session->survey_at = now;
+	session->lost_at_survey = lost;
+	return useful ? take_census(session, live ? now - OPEN_WAIT_AGE : 0, error) : 0;
+}
+
 static int do_chores(struct session *session, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
 	u64 now = capture_now(resolver->capture);
-	bool live = session->options->live && session->options->capture.off_cpu;
-	int status = 0;
+	int status = take_census_if_due(session, now, error);
 
-	if (session->intake.horizon < session->census_at)
-		; /* one at a time */
-	else if (resolver->wants_census || session->intake.wants_census)
-		status = take_census(session, 0, error);
-	else if (now - session->survey_at >= CENSUS_INTERVAL) {
-		session->survey_at = now;
-		if (live || threads_linger(&resolver->threads))
-			status = take_census(session, live ? now - OPEN_WAIT_AGE : 0, error);
-	}
 	if (status || now - session->checkpoint_at < CHECKPOINT_INTERVAL)
 		return status;
 	session->checkpoint_at = now;

@@ -177,3 +177,16 @@ Test(faults, a_library_that_is_cut_short_or_swapped_while_being_read)
 	assert_at_least(folded_ms(run.out, "^lifetimes;"), 360);
 	assert_absent(run.out, "inner_b");
 }
+
+Test(faults, a_stack_that_cannot_be_read_is_cut_and_keeps_its_kernel_frames)
+{
+	char *folded = shell_ok(
+		START("$W/stuck") "timeout -s KILL 30 $BPROF offcpu -f --threads -p $P -d 0.3");
+
+	assert_near(
+		folded_ms(
+			folded,
+			"^stuck;sleeper[^;]*;\\[truncated\\];pause;.*pause_\\[k\\].*\\[sleeping\\]"),
+		300, 0.01);
+	assert_near(folded_ms(folded, "."), 600, 0.01);
+}

@@ -4,7 +4,6 @@
 TestSuite(lifetimes, .timeout = 120);
 
 #define MAIN "_start;.*;main;.*"
-#define THREAD "clone3?;start_thread;"
 #define BLOCKED ".*\\[sleeping\\]$"
 
 /* The function's time is all on whole stacks that begin so, half of it asleep. */

@@ -41,9 +41,8 @@ Test(reasons, a_wait_shows_the_thread_that_ended_it)
 
 	assert_near(folded_ms(run.out, ";take_baton;"), reported(run.err, "take_baton"), 0.03);
 	assert_at_least(
-		folded_share(
-			run.out, ";take_baton;.*\\[sleeping\\]",
-			"\\[woken by giver\\];.*;sem_post;hand_over;giver;start_thread;clone3?$"),
+		folded_share(run.out, ";take_baton;.*\\[sleeping\\]",
+			     "\\[woken by giver\\];.*;sem_post;hand_over;giver;" THREAD_LAST),
 		0.98);
 }
 
@@ -52,11 +51,10 @@ Test(reasons, a_waker_outside_the_target_has_a_whole_stack_too)
 	char *folded = shell_ok(
 		START("$W/timed handover 100000") "$BPROF offcpu --wakers -f -t $P -d 0.6");
 
-	assert_at_least(
-		folded_share(folded, "\\[sleeping\\]",
-			     "\\[woken by giver\\];.*;hand_over;giver;start_thread;clone3?$"),
-		0.9);
-	assert_absent(folded, "^timed;clone");
+	assert_at_least(folded_share(folded, "\\[sleeping\\]",
+				     "\\[woken by giver\\];.*;hand_over;giver;" THREAD_LAST),
+			0.9);
+	assert_absent(folded, ";giver;nap;.*woken by");
 }
 
 Test(reasons, a_timer_does_not_blame_the_thread_that_it_interrupted)

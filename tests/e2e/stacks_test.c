@@ -140,3 +140,16 @@ Test(stacks, a_hundred_thousand_distinct_stacks_stay_apart)
 	assert_at_least(reported(counts, "distinct"), 99500);
 	cr_assert(reported(counts, "wrong") == 0);
 }
+
+Test(stacks, other_bpf_programs_are_named_whenever_they_were_loaded)
+{
+	char *before = shell_ok(START("$W/other-bpf earlier 60000") "$BPROF oncpu -f -p $P -d 0.3");
+	char *during = shell_ok(
+		"$BPROF oncpu -f -- sh -c '$W/other-bpf first 300; $W/other-bpf second 300'");
+
+	assert_at_least(
+		folded_share(before, "", "^other-bpf;_start;.*;bpf_prog_[0-9a-f]+_earlier_\\[k\\]"),
+		0.7);
+	assert_at_least(folded_share(during, "bpf_prog_[0-9a-f]{16}", "_first_\\[k\\]"), 0.2);
+	assert_at_least(folded_share(during, "bpf_prog_[0-9a-f]{16}", "_second_\\[k\\]"), 0.2);
+}

@@ -69,7 +69,7 @@ Test(targets, a_thread_comes_alone)
 		"$W/timed handover 100000") "sleep 0.05;"
 					    "$BPROF mixed -f -d 0.5 -t $(ls /proc/$P/task | grep -vx $P)");
 
-	assert_near(folded_ms(folded, "^timed;clone3?;start_thread;giver;"), 500, 0.05);
+	assert_near(folded_ms(folded, "^timed;" THREAD "giver;"), 500, 0.05);
 	assert_absent(folded, ";main;");
 }
 

@@ -96,11 +96,9 @@ Test(time, a_deadlock_from_before_the_start_is_charged_the_whole_profile)
 						     "-o out.folded; cat out.folded");
 
 	assert_near(folded_ms(folded, "^deadlock;_start;.*;main;.*\\[sleeping\\]"), 1000, 1e-6);
-	assert_near(folded_ms(folded, "^deadlock;clone3?;start_thread;audit;pthread_mutex_lock;"),
-		    1000, 1e-6);
-	assert_near(
-		folded_ms(folded, "^deadlock;clone3?;start_thread;transfer;pthread_mutex_lock;"),
-		1000, 1e-6);
+	assert_near(folded_ms(folded, "^deadlock;" THREAD "audit;pthread_mutex_lock;"), 1000, 1e-6);
+	assert_near(folded_ms(folded, "^deadlock;" THREAD "transfer;pthread_mutex_lock;"), 1000,
+		    1e-6);
 	assert_near(folded_ms(folded, "."), 3000, 1e-6);
 	assert_near(threads_sum(load_json("out.json"), "", "sleeping_ns"), 3e9, 1e-9);
 	cr_assert(!threads_sum(load_json("out.json"), "", "switches"));

@@ -15,14 +15,18 @@ static void reset_settings(void)
 	shell_ok(SYSCTL("kptr_restrict", "0") SYSCTL("perf_event_paranoid", "3"));
 }
 
+/* A guest starts with two of its CPUs, since more than the host has make everything slow. */
+#define SET_OTHER_CPUS(online) \
+	"for cpu in " CPUS "/cpu[2-9]/online; do echo " online " >$cpu; done 2>&-;"
+
 Test(machine, every_cpu_is_sampled_and_kernel_threads_have_kernel_stacks)
 {
-	char *folded = shell_ok(
-		"trap 'kill $(jobs -p)' EXIT; last=$(($(nproc) - 1));"
-		"for cpu in $(seq 0 $last); do taskset -c $cpu $W/halves 900000 5 2>&- & done;"
-		"sleep 1; $BPROF mixed -d 2 -F 200 -o out.bprof -o out.folded; cat out.folded;"
-		"$BPROF report out.bprof --mode on-cpu --sort cpu -o out.csv");
-	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	char *folded = shell_ok(SET_OTHER_CPUS(
+		"1") "grep -c ^processor /proc/cpuinfo >cpus; for ((cpu = 0; cpu < $(<cpus); cpu++)); do "
+		     "taskset -c $cpu $W/halves 900000 20 2>&- & done; sleep 1;"
+		     "$BPROF mixed -d 2 -F 200 -o out.bprof -o out.folded; kill $(jobs -p);" SET_OTHER_CPUS(
+			     "0") "cat out.folded; $BPROF report out.bprof --mode on-cpu --sort cpu -o out.csv");
+	int cpus = atoi(slurp("cpus"));
 
 	assert_near(folded_ms(folded, WHOLE_HALF), 2000.0 * cpus, 0.05);
 	cr_assert(atoi(shell_ok("wc -l <out.csv")) == 1 + cpus, "%s", slurp("out.csv"));

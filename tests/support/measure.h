@@ -7,6 +7,10 @@
 
 #include "support/shell.h"
 
+/* A thread's first two frames, which have names only where libc's debug file is installed. */
+#define THREAD "[^[;]+;[^;]+;"
+#define THREAD_LAST "[^;]+;[^[;]+$"
+
 /* The milliseconds in the folded lines that match an extended regular expression. */
 double folded_ms(const char *folded, const char *pattern, ...) printf_like(2);
 
