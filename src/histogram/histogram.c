@@ -10,8 +10,9 @@
 
 /* The engine is woken at this size, at which a tree still fits in the cache. */
 #define NODES_BEFORE_SWAP 1024
-/* Decay forgets an entry that has become lighter. */
+/* Decay forgets an entry that has become lighter, or whose latest sample has faded further. */
 #define LEAST_WEIGHT MICROSECOND
+#define LEAST_FRESHNESS 0.01
 
 struct node {
 	RB_ENTRY(node) links;
@@ -57,6 +58,7 @@ struct histogram {
 	pthread_t thread;
 	struct intern total_keys;
 	entry_list totals;
+	ARRAY(float) freshness; /* of each total: what decay has left of its latest sample */
 	struct column thread_of_name;
 };
 
@@ -224,14 +226,17 @@ static thread_id first_of_process_name(struct histogram *histogram, thread_id th
 	return *first = *first ?: thread;
 }
 
-static void add_to_totals(struct histogram *histogram, const struct entry *entry)
+static void add_to_totals(struct histogram *histogram, const struct entry *entry, float freshness)
 {
 	u32 index = intern_add(&histogram->total_keys, &entry->key, sizeof(entry->key));
 
-	if (index == histogram->totals.count)
+	if (index == histogram->totals.count) {
 		array_push(&histogram->totals, *entry);
-	else
+		array_push(&histogram->freshness, freshness);
+	} else {
 		tally_add(&histogram->totals.items[index].tally, &entry->tally);
+		histogram->freshness.items[index] = freshness;
+	}
 }
 
 static void swap_and_collapse(struct histogram *histogram)
@@ -247,23 +252,27 @@ static void swap_and_collapse(struct histogram *histogram)
 
 		if (!histogram->keys.threads)
 			entry->key.thread = first_of_process_name(histogram, entry->key.thread);
-		add_to_totals(histogram, entry);
+		add_to_totals(histogram, entry, 1);
 	}
 	RB_INIT(&idle->tree);
 	idle->count = 0;
 }
 
+/* The survivors are added again in place, since none lands later than it stood. */
 static void decay(struct histogram *histogram, double keep)
 {
-	auto_array entry_list old = histogram->totals;
+	size_t count = histogram->totals.count;
 
-	histogram->totals = (entry_list){ 0 };
+	histogram->totals.count = histogram->freshness.count = 0;
 	intern_free(&histogram->total_keys);
-	array_for_each(entry, &old) {
-		entry->tally.weight *= keep;
-		entry->tally.waits *= keep;
-		if (entry->tally.weight >= LEAST_WEIGHT)
-			add_to_totals(histogram, entry);
+	for (size_t i = 0; i < count; i++) {
+		struct entry entry = histogram->totals.items[i];
+		float freshness = histogram->freshness.items[i] * keep;
+
+		entry.tally.weight *= keep;
+		entry.tally.waits *= keep;
+		if (entry.tally.weight >= LEAST_WEIGHT && freshness >= LEAST_FRESHNESS)
+			add_to_totals(histogram, &entry, freshness);
 	}
 }
 
@@ -352,6 +361,7 @@ void histogram_destroy(struct histogram *histogram)
 	column_free(&histogram->thread_of_name);
 	array_free(&histogram->summed_threads);
 	array_free(&histogram->totals);
+	array_free(&histogram->freshness);
 	intern_free(&histogram->total_keys);
 	free(histogram);
 }

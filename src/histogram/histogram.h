@@ -26,6 +26,7 @@ struct sink *histogram_sink(struct histogram *histogram);
 
 /*
  * All that was added before the call. The totals are then multiplied by `keep`: 1 to go on adding
- * up, 0 to start afresh, and in between to decay. For any one thread at a time.
+ * up, 0 to start afresh, and in between to decay, which forgets an entry once less than a hundredth
+ * is left of its latest sample. For any one thread at a time.
  */
 struct snapshot histogram_snapshot(struct histogram *histogram, double keep);

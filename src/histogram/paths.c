@@ -15,6 +15,16 @@ void path_set_end_path(struct path_set *set, u64 weight)
 	array_push(&set->paths, (struct path){ start, set->steps.count - start, weight });
 }
 
+void steps_reverse(u32 *steps, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		u32 kept = steps[i];
+
+		steps[i] = steps[count - 1 - i];
+		steps[count - 1 - i] = kept;
+	}
+}
+
 /* Paths that agree in their first `depth` steps. */
 struct run {
 	struct path *paths;

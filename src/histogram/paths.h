@@ -22,6 +22,9 @@ void path_set_free(struct path_set *set);
 /* Push a path's steps, then end it. */
 void path_set_end_path(struct path_set *set, u64 weight);
 
+/* Turns round that many steps. */
+void steps_reverse(u32 *steps, size_t count);
+
 /* Sorts by steps, with a prefix before its extensions, and makes equal paths one. */
 void path_set_sort(struct path_set *set);
 

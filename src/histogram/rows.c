@@ -196,8 +196,10 @@ static void add_self(struct collapse *collapse, u32 index, const struct entry *e
 	tally_add(&row->self, &entry->tally);
 	if (entry->key.state == STATE_RUNNING)
 		row->running_self += entry->tally.weight;
-	if (state_is_waiting(entry->key.state))
+	if (state_is_waiting(entry->key.state)) {
 		row->time_by_length[entry->key.length_class] += entry->tally.weight;
+		row->time_by_reason[entry->key.reason] += entry->tally.weight;
+	}
 	*call_weight += entry->tally.weight;
 	if (*call_weight > row->caller_weight) {
 		row->caller = caller;
@@ -232,6 +234,12 @@ static int heaviest_first(const void *left, const void *right, void *labeler)
 row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 		       const struct sort_keys *keys)
 {
+	return rows_collapse_with(labeler, entries, keys, NULL);
+}
+
+row_list rows_collapse_with(struct labeler *labeler, const entry_list *entries,
+			    const struct sort_keys *keys, struct stack_reader *reader)
+{
 	struct collapse collapse = { .labeler = labeler, .keys = keys };
 	struct label nothing = { .name = labeler_add_text(labeler, "[no frames]") };
 	u32 nowhere = find_place(&collapse, &nothing);
@@ -244,7 +252,9 @@ row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 		u32 context = find_context(&collapse, &entry->key), row = 0;
 
 		stack.count = 0;
-		if (by_frame)
+		if (reader)
+			reader->read(reader, &entry->key, &stack);
+		else if (by_frame)
 			labeler_stack(labeler, entry->key.user, entry->key.kernel, &stack);
 		array_for_each(label, &stack)
 			add_total(&collapse, row = row_of_label(&collapse, context, *label), entry);

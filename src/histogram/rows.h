@@ -30,6 +30,7 @@ struct row {
 	u64 total;		       /* of those that pass here, each counted once */
 	u64 running_self, running_total;
 	u64 time_by_length[LENGTH_CLASSES]; /* of the waits in `self` */
+	u64 time_by_reason[REASON_COUNT];   /* the same; REASON_NONE is runnable after a wake */
 	text_id caller;			    /* that accounts for most of `self`, or 0 */
 	u64 caller_weight;
 };
@@ -51,3 +52,13 @@ bool sort_keys_have_frames(const struct sort_keys *keys);
 /* By self time, then by total. */
 row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
 		       const struct sort_keys *keys);
+
+/* Chooses the frames that an entry is counted under. Embed it, and use container_of. */
+struct stack_reader {
+	/* Appends them, from the root. */
+	void (*read)(struct stack_reader *reader, const struct entry_key *key, label_list *out);
+};
+
+/* The same, with the reader's frames in place of whole stacks. */
+row_list rows_collapse_with(struct labeler *labeler, const entry_list *entries,
+			    const struct sort_keys *keys, struct stack_reader *reader);

@@ -8,12 +8,12 @@
 #define LISTED_FILES 8
 #define FEW_SAMPLES 100
 
-static void add_subject(text_buffer *text, const struct report *report, const struct groups *groups)
+void describe_subject(text_buffer *text, const struct report *report, const struct groups *groups,
+		      const char *target)
 {
 	const struct snapshot *snapshot = report->snapshot;
 	thread_id first = snapshot->threads.items[0].thread;
 	const char *program = labeler_text(report->labeler, report_process_name(report, first));
-	const char *target = profile_metadata(report->profile, "target");
 
 	if (groups->processes == 1) {
 		text_format(text, "%s (%u)", program, profile_thread(report->profile, first)->pid);
@@ -27,7 +27,7 @@ static void add_subject(text_buffer *text, const struct report *report, const st
 		text_format(text, ", %zu threads", snapshot->threads.count);
 }
 
-static void add_cpu_use(text_buffer *text, const struct report *report, const struct groups *groups)
+void describe_cpu_use(text_buffer *text, const struct report *report, const struct groups *groups)
 {
 	u64 running = 0, sampled = 0, in_kernel = 0;
 
@@ -55,9 +55,9 @@ static void show_heading(struct page *page, const struct groups *groups)
 	const struct report *report = page->report;
 	auto_array text_buffer text = { 0 };
 
-	add_subject(&text, report, groups);
+	describe_subject(&text, report, groups, profile_metadata(report->profile, "target"));
 	text_format(&text, ", %s: ", figure_time(report->duration).text);
-	add_cpu_use(&text, report, groups);
+	describe_cpu_use(&text, report, groups);
 	page_prose(page, BOLD, text.items, 2);
 
 	text.count = 0;
@@ -127,8 +127,7 @@ static bool wants_summary(const struct report_options *options)
 	       options->call_graph != CALL_GRAPH_CALLEE;
 }
 
-/* They have had their say in the tables of threads and places. */
-static bool idle_would_drown_the_rest(const struct report *report, const struct groups *groups)
+bool idle_would_drown_the_rest(const struct report *report, const struct groups *groups)
 {
 	const struct group *idle = groups_idle(groups);
 
@@ -147,15 +146,10 @@ static void show_stacks(struct page *page, struct sites *sites, const struct gro
 		xasprintf("%s%s", event_names[event], left_out ? ", without the idle threads" : "");
 	struct selection selection = { .remark = remark };
 
-	array_for_each(entry, &report->snapshot->entries) {
-		if (event == (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) ||
-		    (left_out &&
-		     groups_index(groups, report, entry->key.thread) == groups->list.count - 1))
-			continue;
-		array_push(&selection.entries, *entry);
-		selection.weight += entry->tally.weight;
-		selection.estimated |= entry->tally.estimated;
-	}
+	array_for_each(entry, &report->snapshot->entries)
+		if (event != (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) &&
+		    !(left_out && is_of_idle_thread(report, groups, entry)))
+			selection_add(&selection, entry);
 	if (!selection.entries.count)
 		return;
 
@@ -181,25 +175,32 @@ static void show_emptiness(struct page *page)
 	page_prose(page, PLAIN, text.items, 0);
 }
 
+void show_sections(struct page *page, struct sites *sites, const struct groups *groups)
+{
+	const struct report *report = page->report;
+	auto_array unnamed_list unnamed = find_unnamed_files(report);
+
+	warn_of_unnamed(page, &unnamed);
+	show_deadlocks(page, sites);
+	if (groups->list.count && !report->options.sort.count)
+		show_threads(page, groups);
+	if (report->off_cpu && wants_summary(&report->options))
+		show_places(page, sites, groups);
+	show_stacks(page, sites, groups, report->two_events ? EVENT_RUNNING : EVENT_BOTH);
+	if (report->two_events)
+		show_stacks(page, sites, groups, EVENT_WAITING);
+	show_unnamed(page, &unnamed);
+}
+
 void write_text(FILE *out, const struct report *report)
 {
 	cleanup(page_close) struct page page = page_open(out, report);
 	cleanup(sites_free) struct sites sites = { report->labeler };
 	cleanup(groups_free) struct groups groups = groups_find(report, &sites);
-	auto_array unnamed_list unnamed = find_unnamed_files(report);
 
 	if (groups.list.count)
 		show_heading(&page, &groups);
 	if (!report->snapshot->entries.count)
 		show_emptiness(&page);
-	warn_of_unnamed(&page, &unnamed);
-	show_deadlocks(&page, &sites);
-	if (groups.list.count && !report->options.sort.count)
-		show_threads(&page, &groups);
-	if (report->off_cpu && wants_summary(&report->options))
-		show_places(&page, &sites, &groups);
-	show_stacks(&page, &sites, &groups, report->two_events ? EVENT_RUNNING : EVENT_BOTH);
-	if (report->two_events)
-		show_stacks(&page, &sites, &groups, EVENT_WAITING);
-	show_unnamed(&page, &unnamed);
+	show_sections(&page, &sites, &groups);
 }

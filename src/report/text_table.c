@@ -5,9 +5,10 @@
 #define SHOWN_FUNCTIONS 20
 #define WIDEST_DSO 20
 #define WIDEST_CELL 64
+#define LEAST_ROOM 46 /* for a function, its file and its caller */
 
-static void show_shares(struct page *page, const struct selection *selection, const struct row *row,
-			bool with_total)
+void page_row_shares(struct page *page, const struct selection *selection, const struct row *row,
+		     bool with_total)
 {
 	struct figure time = figure_estimate(figure_time(row->self.weight), row->self.estimated);
 
@@ -51,6 +52,38 @@ static row_list function_rows(struct page *page, const struct selection *selecti
 			     &(struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 });
 }
 
+struct function_columns page_function_headings(struct page *page, const row_list *rows)
+{
+	size_t name = widest_cell(page, rows, SORT_SYMBOL), dso = widest_cell(page, rows, SORT_DSO);
+	size_t room = MAX(page_room(page), LEAST_ROOM) - 6;
+	struct function_columns columns = { .dso = MIN(MIN(dso, WIDEST_DSO), room / 4) };
+
+	columns.name = CLAMP(name, strlen("FUNCTION"), (room - columns.dso) * 3 / 5);
+	page_skip_to(page, page->column + 2);
+	page_left(page, BOLD, "FUNCTION", columns.name + 2);
+	page_left(page, BOLD, "IN", columns.dso + 2);
+	page_put(page, BOLD, "MAIN CALLER");
+	return columns;
+}
+
+void page_function_cells(struct page *page, struct function_columns columns, const struct row *row)
+{
+	bool says_share = row->caller && row->caller_weight < row->self.weight / 10 * 9;
+	auto_array text_buffer caller = { 0 };
+
+	page_skip_to(page, page->column + 2);
+	page_left(page, PLAIN, page_text(page, row->cells[SORT_SYMBOL]), columns.name);
+	page_skip_to(page, page->column + 2);
+	page_left(page, DIM, page_text(page, row->cells[SORT_DSO]), columns.dso);
+	page_skip_to(page, page->column + 2);
+	text_add_fitted(&caller, page_text(page, row->caller),
+			MAX(page_room(page), 14) - (says_share ? 7 : 0));
+	page_put(page, PLAIN, caller.items);
+	if (says_share)
+		page_format(page, DIM, " (%s)",
+			    figure_share(row->caller_weight, row->self.weight).text);
+}
+
 void show_functions(struct page *page, const struct selection *selection)
 {
 	auto_array row_list rows = function_rows(page, selection);
@@ -64,37 +97,15 @@ void show_functions(struct page *page, const struct selection *selection)
 			rows.count--;
 	}
 
-	size_t dso_width = widest_cell(page, &rows, SORT_DSO);
-
-	dso_width = MIN(dso_width, WIDEST_DSO);
-
-	size_t name_width = widest_cell(page, &rows, SORT_SYMBOL);
-
-	name_width = CLAMP(name_width, strlen("FUNCTION"), (page->width - 28 - dso_width) * 3 / 5);
-
 	page_end_line(page);
-	page_put(page, BOLD, "  SELF     TIME  TOTAL  ");
-	page_left(page, BOLD, "FUNCTION", name_width + 2);
-	page_left(page, BOLD, "IN", dso_width + 2);
-	page_put(page, BOLD, "MAIN CALLER");
+	page_put(page, BOLD, "  SELF     TIME  TOTAL");
+
+	struct function_columns columns = page_function_headings(page, &rows);
+
 	page_end_line(page);
 	array_for_each(row, &rows) {
-		show_shares(page, selection, row, true);
-		page_skip_to(page, page->column + 2);
-		page_left(page, PLAIN, page_text(page, row->cells[SORT_SYMBOL]), name_width);
-		page_skip_to(page, page->column + 2);
-		page_left(page, DIM, page_text(page, row->cells[SORT_DSO]), dso_width);
-		page_skip_to(page, page->column + 2);
-
-		bool says_share = row->caller && row->caller_weight < row->self.weight / 10 * 9;
-		auto_array text_buffer caller = { 0 };
-
-		text_add_fitted(&caller, page_text(page, row->caller),
-				page_room(page) - (says_share ? 7 : 0));
-		page_put(page, PLAIN, caller.items);
-		if (says_share)
-			page_format(page, DIM, " (%s)",
-				    figure_share(row->caller_weight, row->self.weight).text);
+		page_row_shares(page, selection, row, true);
+		page_function_cells(page, columns, row);
 		page_end_line(page);
 	}
 }
@@ -141,7 +152,7 @@ void show_sorted_table(struct page *page, const struct selection *selection)
 	page_end_line(page);
 
 	array_for_each(row, &rows) {
-		show_shares(page, selection, row, with_total);
+		page_row_shares(page, selection, row, with_total);
 		if (with_waits)
 			page_wait_cells(page, &row->self, row->time_by_length);
 		for (unsigned i = 0; i < keys->count; i++)

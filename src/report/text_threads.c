@@ -70,8 +70,8 @@ static void show_states(struct page *page, const struct group *group)
 	show_blocked_reasons(page, group, blocked);
 }
 
-static void show_group(struct page *page, const struct group *group, size_t name_width,
-		       u64 all_running)
+void page_group_cells(struct page *page, const struct group *group, size_t name_width,
+		      u64 all_running)
 {
 	const struct report *report = page->report;
 	u64 running = snapshot_time(report->snapshot, &group->sum, STATE_RUNNING);
@@ -86,17 +86,33 @@ static void show_group(struct page *page, const struct group *group, size_t name
 			   10);
 		page_right(page, PLAIN, figure_share(running, all_running).text, 7);
 	}
-	page_end_line(page);
+}
+
+size_t page_group_headings(struct page *page, const struct group *groups, size_t count)
+{
+	bool off_cpu = page->report->off_cpu;
+	size_t widest = off_cpu ? MIN(WIDEST_NAME, MAX(page->width, 80) - 63) :
+				  MIN(2 * WIDEST_NAME, MAX(page->width, 40) - 24);
+	size_t width = strlen("THREADS");
+
+	for (const struct group *group = groups; group < groups + count; group++)
+		width = MAX(width, full_width(page, group) <= widest ?
+					   full_width(page, group) :
+					   text_width(page_text(page, group->name)));
+	width = MIN(width, widest);
+	page_left(page, BOLD, "THREADS", width);
+	page_put(page, BOLD,
+		 off_cpu ? "  CORES     WALL RUNNING RUNNABLE BLOCKED SWITCHES  BLOCKED ON" :
+			   "  CORES       CPU  SHARE");
+	return width;
 }
 
 void show_threads(struct page *page, const struct groups *groups)
 {
 	const struct report *report = page->report;
 	size_t limit = report->off_cpu ? SHOWN_GROUPS : SHOWN_GROUPS - 2;
-	size_t widest = !report->off_cpu ? 2 * WIDEST_NAME : MIN(WIDEST_NAME, page->width - 63);
 	auto_array ARRAY(struct group) shown = { 0 };
 	struct group rest = { 0 };
-	size_t name_width = strlen("THREADS");
 	u64 all_running = 0;
 
 	array_for_each(group, &groups->list) {
@@ -117,19 +133,13 @@ void show_threads(struct page *page, const struct groups *groups)
 		rest.name = labeler_add_text(page->labeler, name);
 		array_push(&shown, rest);
 	}
-	array_for_each(group, &shown)
-		name_width = MAX(name_width, full_width(page, group) <= widest ?
-						     full_width(page, group) :
-						     text_width(page_text(page, group->name)));
-	name_width = MIN(name_width, widest);
+	page_end_line(page);
+
+	size_t name_width = page_group_headings(page, shown.items, shown.count);
 
 	page_end_line(page);
-	page_left(page, BOLD, "THREADS", name_width);
-	page_put(page, BOLD,
-		 report->off_cpu ?
-			 "  CORES     WALL RUNNING RUNNABLE BLOCKED SWITCHES  BLOCKED ON" :
-			 "  CORES       CPU  SHARE");
-	page_end_line(page);
-	array_for_each(group, &shown)
-		show_group(page, group, name_width, all_running);
+	array_for_each(group, &shown) {
+		page_group_cells(page, group, name_width, all_running);
+		page_end_line(page);
+	}
 }

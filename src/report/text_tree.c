@@ -3,7 +3,6 @@
 
 /* In a step: it says how the time was spent, and is shown beside its parent, not under it. */
 #define MARK (1u << 31)
-#define DEEPEST_INDENT 24
 #define LONG_NAME 56
 
 struct drawing {
@@ -112,12 +111,10 @@ static void draw_brief_chain(struct drawing *drawing, const struct tree_node *he
 	page_put(page, DIM, marks.items);
 }
 
-static void draw_indent(struct drawing *drawing, size_t level, bool at_branch)
+void page_tree_indent(struct page *page, const bool *more_below, size_t level, bool at_branch)
 {
-	struct page *page = drawing->page;
-
 	for (size_t i = 1; i <= MIN(level, DEEPEST_INDENT - 1); i++) {
-		bool more = drawing->more_below[i];
+		bool more = more_below[i];
 
 		page_put(page, DIM, at_branch && i == level ? (more ? "├" : "└") : more ? "│" : "");
 		page_skip_to(page, page->column + 1 + (!more && !(at_branch && i == level)));
@@ -138,7 +135,7 @@ static void draw_whole_chain(struct drawing *drawing, const struct tree_node *he
 		if (text_width(name) + 3 > page_room(page)) {
 			page_end_line(page);
 			page_skip_to(page, 17);
-			draw_indent(drawing, level, false);
+			page_tree_indent(page, drawing->more_below, level, false);
 		}
 		page_format(page, PLAIN, "%s%s", drawing->separator, name);
 	}
@@ -157,7 +154,7 @@ static void draw_branches(struct drawing *drawing, const struct tree_node *paren
 			   6);
 		page_right(page, PLAIN, figure_time(node->total).text, 9);
 		page_skip_to(page, 17);
-		draw_indent(drawing, level, true);
+		page_tree_indent(page, drawing->more_below, level, true);
 		if (drawing->brief)
 			draw_brief_chain(drawing, node);
 		else
@@ -193,17 +190,7 @@ static void draw_tree(struct page *page, struct path_set *set, const struct sele
 	array_free(&drawing.tree);
 }
 
-static void reverse(u32 *steps, size_t count)
-{
-	for (size_t i = 0; i < count / 2; i++) {
-		u32 kept = steps[i];
-
-		steps[i] = steps[count - 1 - i];
-		steps[count - 1 - i] = kept;
-	}
-}
-
-static bool has_several_programs(const struct report *report, const entry_list *entries)
+bool has_several_programs(const struct report *report, const entry_list *entries)
 {
 	array_for_each(entry, entries)
 		if (report_process_name(report, entry->key.thread) !=
@@ -239,7 +226,7 @@ static bool add_short_path(struct page *page, struct sites *sites, const struct 
 		}
 	}
 	if (callee)
-		reverse(set->steps.items + first, set->steps.count - first);
+		steps_reverse(set->steps.items + first, set->steps.count - first);
 	if (!sites->end)
 		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
 	if (waiting)
@@ -277,6 +264,6 @@ void show_whole_tree(struct page *page, const struct selection *selection)
 	report_add_stacks(page->report, &selection->entries, !inverted, &set);
 	if (inverted)
 		array_for_each(path, &set.paths)
-			reverse(set.steps.items + path->start, path->depth);
+			steps_reverse(set.steps.items + path->start, path->depth);
 	draw_tree(page, &set, selection, inverted ? " (from the callees)" : "", 0);
 }

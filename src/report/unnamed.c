@@ -67,7 +67,9 @@ void describe_remedy(text_buffer *text, const struct profile *profile, file_id f
 	struct file_details details = profile_file_details(profile, file);
 
 	if (file == FILE_NONE)
-		text_add(text, "Only its runtime knows the names.");
+		text_add(
+			text,
+			"Have its runtime write a perf map, /tmp/perf-PID.map: node --perf-basic-prof does, and .NET with DOTNET_PerfMapEnabled=1.");
 	else if (file == FILE_KERNEL)
 		text_add(text,
 			 "Run as root with kernel.kptr_restrict below 2, or give --kallsyms FILE.");
