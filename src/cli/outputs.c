@@ -6,6 +6,7 @@
 #include "cli/show_options.h"
 #include "cli/view_options.h"
 #include "histogram/histogram.h"
+#include "profile/tee.h"
 #include "recording/writer.h"
 #include "report/figures.h"
 #include "report/quality.h"
@@ -28,6 +29,8 @@ struct outputs {
 	/* The way through the view to the histogram. NULL if there are only recordings. */
 	struct sink *shown;
 	struct histogram *histogram;
+	struct history *history; /* NULL unless a format has a timeline */
+	struct tee tee;
 };
 
 static error_t pass_on_options(int key, char *value, struct argp_state *state)
@@ -59,6 +62,7 @@ void outputs_destroy(struct outputs *outputs)
 	if (!outputs)
 		return;
 	histogram_destroy(outputs->histogram);
+	history_destroy(outputs->history);
 	view_destroy(outputs->view);
 	array_for_each(output, &outputs->list) {
 		recording_writer_destroy(output->recording);
@@ -215,6 +219,8 @@ static int start_histogram(struct outputs *outputs, struct error *error)
 	array_for_each(output, &outputs->list) {
 		keys.threads |= output->destination.format->needs_threads;
 		needed |= !output->recording;
+		if (output->destination.format->needs_history && !outputs->history)
+			outputs->history = history_create(outputs->profile);
 	}
 	if (!needed && view_has_filters(outputs->view))
 		say("a recording keeps everything: give the filters to `bprof report`");
@@ -222,9 +228,17 @@ static int start_histogram(struct outputs *outputs, struct error *error)
 		return 0;
 	/* So that a wait has one length, however often a recording heard of it. */
 	view_join_waits(outputs->view);
-	return histogram_create(outputs->profile, keys, &outputs->histogram, error) ?:
-		       view_open(outputs->view, outputs->profile,
-				 histogram_sink(outputs->histogram), &outputs->shown, error);
+
+	int result = histogram_create(outputs->profile, keys, &outputs->histogram, error);
+
+	if (result)
+		return result;
+
+	struct sink *next = histogram_sink(outputs->histogram);
+
+	if (outputs->history)
+		next = tee_init(&outputs->tee, next, &outputs->history->sink);
+	return view_open(outputs->view, outputs->profile, next, &outputs->shown, error);
 }
 
 int outputs_open(struct outputs *outputs, struct profile *profile, struct sink **sink,
@@ -247,6 +261,22 @@ static bool passes_function_filters(const struct entry_key *key, void *view)
 	return view_keeps_stacks(view, key->user, key->kernel);
 }
 
+static void drop_unwanted_frames(const struct outputs *outputs, entry_list *entries)
+{
+	if (outputs->options.kernel_only)
+		entries_drop_user_frames(entries);
+	if (outputs->options.user_only)
+		entries_drop_kernel_frames(entries);
+}
+
+static void filter_history(struct outputs *outputs)
+{
+	array_for_each(entry, &outputs->history->entries)
+		if (!passes_function_filters(&entry->key, outputs->view))
+			entry->tally.weight = 0;
+	drop_unwanted_frames(outputs, &outputs->history->entries);
+}
+
 static struct snapshot final_snapshot(struct outputs *outputs)
 {
 	if (!outputs->histogram)
@@ -256,10 +286,9 @@ static struct snapshot final_snapshot(struct outputs *outputs)
 	struct snapshot snapshot = histogram_snapshot(outputs->histogram, 1);
 
 	snapshot_filter(&snapshot, outputs->profile, passes_function_filters, outputs->view);
-	if (outputs->options.kernel_only)
-		entries_drop_user_frames(&snapshot.entries);
-	if (outputs->options.user_only)
-		entries_drop_kernel_frames(&snapshot.entries);
+	drop_unwanted_frames(outputs, &snapshot.entries);
+	if (outputs->history)
+		filter_history(outputs);
 	return snapshot;
 }
 
@@ -300,6 +329,14 @@ static void say_last_words(const struct outputs *outputs, const struct report *r
 
 	array_for_each(warning, &run->warnings)
 		say(profile_string(report->profile, *warning));
+	array_for_each(output, &outputs->list) {
+		if (output->failure || !output->destination.format->describe_loss)
+			continue;
+		output->destination.format->describe_loss(&line, report);
+		if (line.count)
+			say(line.items);
+		line.count = 0;
+	}
 	if (outputs->histogram ? !report->snapshot->entries.count : !run->quality.samples) {
 		describe_emptiness(&line, report);
 		say(line.items);
@@ -327,6 +364,7 @@ int outputs_finish(struct outputs *outputs, struct error *error)
 		.profile = outputs->profile,
 		.labeler = labeler_create(outputs->profile, outputs->options.labels),
 		.snapshot = &snapshot,
+		.history = outputs->history,
 		.options = outputs->options.report,
 		.on_cpu = mode != MODE_OFF_CPU,
 		.off_cpu = mode != MODE_ON_CPU,

@@ -36,8 +36,7 @@ void groups_free(struct groups *groups);
 static inline u32 groups_index(const struct groups *groups, const struct report *report,
 			       thread_id thread)
 {
-	return groups->of_thread[snapshot_thread(report->snapshot, report->profile, thread) -
-				 report->snapshot->threads.items];
+	return groups->of_thread[report_thread_row(report, thread)];
 }
 
 /* The idle group, or NULL. */

@@ -1,38 +1,14 @@
 /* One object, written an element at a time and a line to each. */
-#include <jansson.h>
-
-#include "report/report.h"
-
-static json_t *printable(const char *raw)
-{
-	auto_array text_buffer text = { 0 };
-
-	text_add_printable(&text, raw);
-	return json_string(text.items);
-}
-
-static json_t *name_of(const struct report *report, string_id name)
-{
-	return json_string(labeler_text(report->labeler, labeler_string(report->labeler, name)));
-}
+#include "report/json_values.h"
 
 static void set_number(json_t *object, const char *key, u64 number)
 {
 	json_object_set_new_nocheck(object, key, json_integer(MIN(number, INT64_MAX)));
 }
 
-/* Takes the value. */
-static void write_value(FILE *out, const char *lead, json_t *value)
-{
-	auto_free char *text = json_dumps(value, JSON_ENCODE_ANY);
-
-	fprintf(out, "%s%s", lead, text);
-	json_decref(value);
-}
-
 static void write_element(FILE *out, bool first, json_t *value)
 {
-	write_value(out, first ? "\n  " : ",\n  ", value);
+	json_write(out, first ? "\n  " : ",\n  ", value);
 }
 
 static json_t *quality_object(const struct quality *quality)
@@ -50,21 +26,12 @@ static json_t *quality_object(const struct quality *quality)
 static void write_run(FILE *out, const struct report *report)
 {
 	const struct profile *profile = report->profile;
-	json_t *metadata = json_object(), *warnings = json_array();
 
-	array_for_each(entry, &profile->run.metadata)
-		json_object_set_new(
-			metadata,
-			labeler_text(report->labeler, labeler_string(report->labeler, entry->key)),
-			printable(profile_string(profile, entry->value)));
-	array_for_each(warning, &profile->run.warnings)
-		json_array_append_new(warnings, printable(profile_string(profile, *warning)));
-
-	write_value(out, "{\"duration_ns\": ", json_integer(report->duration));
-	write_value(out, ",\n \"period_ns\": ", json_integer(profile->run.period));
-	write_value(out, ",\n \"quality\": ", quality_object(&profile->run.quality));
-	write_value(out, ",\n \"metadata\": ", metadata);
-	write_value(out, ",\n \"warnings\": ", warnings);
+	json_write(out, "{\"duration_ns\": ", json_integer(report->duration));
+	json_write(out, ",\n \"period_ns\": ", json_integer(profile->run.period));
+	json_write(out, ",\n \"quality\": ", quality_object(&profile->run.quality));
+	json_write(out, ",\n \"metadata\": ", json_metadata(report));
+	json_write(out, ",\n \"warnings\": ", json_warnings(profile));
 }
 
 static json_t *thread_object(const struct report *report, const struct thread_times *times)
@@ -74,8 +41,8 @@ static json_t *thread_object(const struct report *report, const struct thread_ti
 
 	set_number(object, "pid", thread->pid);
 	set_number(object, "tid", thread->tid);
-	json_object_set_new(object, "name", name_of(report, thread->name));
-	json_object_set_new(object, "process_name", name_of(report, thread->process_name));
+	json_object_set_new(object, "name", json_name(report, thread->name));
+	json_object_set_new(object, "process_name", json_name(report, thread->process_name));
 	for (unsigned state = 0; state < STATE_COUNT; state++) {
 		char key[32];
 

@@ -18,6 +18,33 @@ void describe_quality(text_buffer *text, const struct quality *quality)
 			    plural(quality->lost_records));
 }
 
+void describe_target(text_buffer *text, const struct report *report)
+{
+	const char *target = profile_metadata(report->profile, "target") ?: "profile";
+
+	/* A number alone says little. */
+	if (!strncmp(target, "pid ", 4)) {
+		u32 pid = strtoul(target + 4, NULL, 10);
+
+		array_for_each(times, &report->snapshot->threads) {
+			if (profile_thread(report->profile, times->thread)->pid != pid)
+				continue;
+			text_format(text, "%s, ",
+				    labeler_text(report->labeler,
+						 report_process_name(report, times->thread)));
+			break;
+		}
+	}
+	text_add_printable(text, target);
+}
+
+void describe_measure(text_buffer *text, const struct report *report)
+{
+	const char *kind = !report->off_cpu ? "On-CPU" : report->on_cpu ? "Wall-clock" : "Off-CPU";
+
+	text_format(text, "%s time%s", kind, report->filtered ? ", filtered" : "");
+}
+
 void describe_emptiness(text_buffer *text, const struct report *report)
 {
 	const struct profile_run *run = &report->profile->run;

@@ -8,6 +8,10 @@ const struct format formats[] = {
 	{ "json", ".json", write_json, .needs_threads = true },
 	{ "csv", ".csv", write_csv, .needs_threads = true },
 	{ "pprof", ".pb.gz", write_pprof, .needs_threads = true, .binary = true },
+	{ "html", ".html", write_html, .needs_threads = true, .needs_history = true },
+	{ "svg", ".svg", write_svg },
+	{ "gecko", ".gecko.json", write_gecko, .needs_threads = true, .needs_history = true,
+	  .describe_loss = describe_gecko_loss },
 	{ 0 },
 };
 
@@ -34,6 +38,12 @@ row_list report_rows(const struct report *report, struct sort_keys *keys)
 	*keys = report->options.sort.count ? report->options.sort :
 					     (struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 };
 	return rows_collapse(report->labeler, &report->snapshot->entries, keys);
+}
+
+size_t report_thread_row(const struct report *report, thread_id thread)
+{
+	return snapshot_thread(report->snapshot, report->profile, thread) -
+	       report->snapshot->threads.items;
 }
 
 text_id report_process_name(const struct report *report, thread_id thread)

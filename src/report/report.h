@@ -2,6 +2,7 @@
 #pragma once
 
 #include "histogram/rows.h"
+#include "timeline/history.h"
 
 enum call_graph {
 	CALL_GRAPH_SUMMARY, /* not asked for: a short tree from the callers down */
@@ -23,6 +24,7 @@ struct report {
 	const struct profile *profile;
 	struct labeler *labeler;
 	const struct snapshot *snapshot;
+	const struct history *history; /* for the formats that need one */
 	struct report_options options;
 	bool on_cpu, off_cpu; /* what is shown */
 	bool two_events;      /* running and waiting are shown apart */
@@ -41,12 +43,18 @@ struct format {
 	report_writer *write;
 	bool needs_threads; /* even without --threads */
 	bool binary;	    /* not for a terminal */
+	bool needs_history;
+	/* Optional. Adds a sentence if the output has less detail than the profile. */
+	void (*describe_loss)(text_buffer *text, const struct report *report);
 };
 
 /* Text comes first. The last has no name. */
 extern const struct format formats[];
 
 report_writer write_text, write_folded, write_json, write_csv, write_pprof;
+report_writer write_svg, write_html, write_gecko;
+
+void describe_gecko_loss(text_buffer *text, const struct report *report);
 
 /* In either letter case. NULL if there is none. */
 const struct format *format_by_name(const char *name);
@@ -54,6 +62,9 @@ const struct format *format_by_ending(const char *path);
 
 /* The rows of a table by the keys that were asked for, or else by symbol and dso. */
 row_list report_rows(const struct report *report, struct sort_keys *keys);
+
+/* The index of a thread in the snapshot's threads. */
+size_t report_thread_row(const struct report *report, thread_id thread);
 
 text_id report_process_name(const struct report *report, thread_id thread);
 /* With its id: "worker/1234". */

@@ -1,0 +1,354 @@
+/*
+ * The Firefox Profiler's Gecko format, version 24. Its samples have no weights, so a stack gets one
+ * for each interval of its time. Thread states are markers.
+ */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "report/figures.h"
+#include "report/flame.h"
+#include "report/json_values.h"
+#include "report/quality.h"
+
+/* About this many at most, since the file is read into a browser's memory. */
+#define SAMPLE_BUDGET 1000000
+
+enum category {
+	CATEGORY_OTHER,
+	CATEGORY_USER,
+	CATEGORY_KERNEL,
+	CATEGORY_JIT,
+	CATEGORY_RUNNABLE,
+	CATEGORY_BLOCKED,
+	CATEGORY_COUNT,
+};
+
+static const struct {
+	const char *name, *colour;
+} categories[CATEGORY_COUNT] = {
+	{ "Other", "grey" }, { "User", "orange" },     { "Kernel", "brown" },
+	{ "JIT", "green" },  { "Runnable", "yellow" }, { "Blocked", "blue" },
+};
+
+struct tick {
+	u64 time;
+	u32 entry;
+};
+
+struct track {
+	ARRAY(struct tick) ticks;
+	ARRAY(const struct span *) states;
+};
+
+/* Each thread has tables of its own. */
+struct tables {
+	struct intern frames; /* a box and a category */
+	struct intern stacks; /* a parent, plus one, and a frame */
+};
+
+struct timeline_writer {
+	FILE *out;
+	const struct report *report;
+	const struct history *history;
+	u64 interval;
+	struct flame flame;
+	struct track *tracks; /* by thread row */
+	u32 *stack_of_entry;  /* plus one, in the tables of the entry's thread */
+	char **location_of_box;
+};
+
+static u64 sampling_interval(const struct report *report)
+{
+	u64 period = MAX(report->profile->run.period, 1);
+	unsigned __int128 weight = 0; /* a recording may claim any */
+
+	array_for_each(span, &report->history->samples.list)
+		if (report->history->entries.items[span->item].tally.weight)
+			weight += span->weight;
+	return MIN(period * (weight / period / SAMPLE_BUDGET + 1), UINT64_MAX);
+}
+
+void describe_gecko_loss(text_buffer *text, const struct report *report)
+{
+	u64 interval = sampling_interval(report);
+	u64 resolution = MAX(span_set_resolution(&report->history->states),
+			     span_set_resolution(&report->history->samples));
+
+	if (interval <= MAX(report->profile->run.period, 1) && !resolution)
+		return;
+	text_format(text, "The timeline is coarsened: a sample stands for %s",
+		    figure_time(interval).text);
+	if (resolution)
+		text_format(text, ", and what happened within %s is merged",
+			    figure_time(resolution).text);
+	text_add(text, ". For full detail, narrow it with --time or --include-tid.");
+}
+
+/*
+ * Each entry carries its own remainder, from a start that differs between entries. So each is right
+ * to within a sample, and many light ones are right together.
+ */
+static void deal_ticks(struct timeline_writer *writer)
+{
+	const entry_list *entries = &writer->history->entries;
+	auto_free u64 *due = xcalloc(entries->count + 1, sizeof(*due));
+	u64 interval = writer->interval;
+
+	for (u64 i = 0; i < entries->count; i++)
+		due[i] = (unsigned __int128)((i + 1) * 0x9e3779b97f4a7c15) * interval >> 64;
+	array_for_each(span, &writer->history->samples.list) {
+		const struct entry *entry = &entries->items[span->item];
+		struct track *track =
+			&writer->tracks[report_thread_row(writer->report, entry->key.thread)];
+		u64 *at = &due[span->item];
+
+		if (!entry->tally.weight)
+			continue;
+		for (; *at < span->weight; *at += MIN(interval, UINT64_MAX - *at)) {
+			u64 offset =
+				(unsigned __int128)*at * (span->end - span->start) / span->weight;
+
+			array_push(&track->ticks,
+				   (struct tick){ span->start + offset, span->item });
+		}
+		*at -= span->weight;
+	}
+}
+
+static enum category category_of_state(enum thread_state state)
+{
+	if (state_is_waiting(state))
+		return state == STATE_RUNNABLE ? CATEGORY_RUNNABLE : CATEGORY_BLOCKED;
+	return state == STATE_RUNNING ? CATEGORY_USER : CATEGORY_OTHER;
+}
+
+static enum category category_of_box(const struct box *box, enum thread_state state)
+{
+	static const u8 of_kind[BOX_OF_WAKER] = {
+		[BOX_USER] = CATEGORY_USER,
+		[BOX_INLINED] = CATEGORY_USER,
+		[BOX_JIT] = CATEGORY_JIT,
+		[BOX_KERNEL] = CATEGORY_KERNEL,
+	};
+
+	return box->kind == BOX_STATE || box->kind >= BOX_OF_WAKER ? category_of_state(state) :
+								     of_kind[box->kind];
+}
+
+/* Plus one, and so 0 for a stack without frames. */
+static u32 add_stack(struct timeline_writer *writer, struct tables *tables, u32 entry)
+{
+	const struct path *path = &writer->flame.set.paths.items[entry];
+	const u32 *steps = writer->flame.set.steps.items + path->start;
+	u8 state = writer->history->entries.items[entry].key.state;
+	u32 *stack = &writer->stack_of_entry[entry];
+
+	/* The first step is the process. */
+	for (size_t i = *stack ? path->depth : 1; i < path->depth; i++) {
+		u32 frame[] = { steps[i],
+				category_of_box(flame_box(&writer->flame, steps[i]), state) };
+		u32 link[] = { *stack, intern_add(&tables->frames, frame, sizeof(frame)) };
+
+		*stack = 1 + intern_add(&tables->stacks, link, sizeof(link));
+	}
+	return *stack;
+}
+
+/* "NAME (in FILE)", as JSON. Any other form would be searched for a script's address and line. */
+static const char *location_of(struct timeline_writer *writer, u32 id)
+{
+	const struct box *box = flame_box(&writer->flame, id);
+
+	if (writer->location_of_box[id])
+		return writer->location_of_box[id];
+
+	const char *name = flame_text(&writer->flame, box->name);
+	auto_free char *file = xstrdup(flame_text(&writer->flame, box->dso));
+
+	for (char *bracket; (bracket = strpbrk(file, "()"));)
+		*bracket = *bracket == '(' ? '[' : ']';
+
+	cleanup(json_decrefp) json_t *location = json_sprintf("%s (in %s)", name, *file ? file : "bprof");
+
+	return writer->location_of_box[id] = json_dumps(location, JSON_ENCODE_ANY);
+}
+
+static void write_milliseconds(FILE *out, const char *lead, u64 time)
+{
+	fprintf(out, "%s%" PRIu64 ".%06" PRIu64, lead, time / MILLISECOND, time % MILLISECOND);
+}
+
+/* Opens a row whose first cell is an index, given plus one, or null. */
+static void open_row(FILE *out, bool first, u32 index)
+{
+	fputs(first ? "[" : ",[", out);
+	if (index)
+		fprintf(out, "%u", index - 1);
+	else
+		fputs("null", out);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	return COMPARE(((const struct tick *)left)->time, ((const struct tick *)right)->time);
+}
+
+static void write_samples(struct timeline_writer *writer, struct track *track,
+			  struct tables *tables)
+{
+	FILE *out = writer->out;
+
+	fputs(",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2,"
+	      "\"threadCPUDelta\":3},\"data\":[",
+	      out);
+	array_sort(&track->ticks, by_time);
+	array_for_each(tick, &track->ticks) {
+		bool ran = writer->history->entries.items[tick->entry].key.state == STATE_RUNNING;
+
+		open_row(out, tick == track->ticks.items, add_stack(writer, tables, tick->entry));
+		write_milliseconds(out, ",", tick->time);
+		fprintf(out, ",0,%" PRIu64 "]", ran * writer->interval / MICROSECOND);
+	}
+	fputs("]}", out);
+}
+
+/* The first strings of each thread are the states' names. */
+static void write_markers(FILE *out, const struct track *track)
+{
+	fputs(",\n\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"
+	      "\"category\":4,\"data\":5},\"data\":[",
+	      out);
+	for (size_t i = 0; i < track->states.count; i++) {
+		const struct span *span = track->states.items[i];
+		enum thread_state state = state_span_state(span);
+
+		open_row(out, !i, 1 + 2 * state + span->merged);
+		write_milliseconds(out, ",", span->start);
+		write_milliseconds(out, ",", span->end);
+		fprintf(out, ",1,%u,{\"type\":\"State\"", category_of_state(state));
+		if (span->merged)
+			write_milliseconds(out, ",\"spent\":", span->weight);
+		fputs("}]", out);
+	}
+	fputs("]}", out);
+}
+
+static void write_tables(struct timeline_writer *writer, const struct tables *tables)
+{
+	FILE *out = writer->out;
+
+	fputs(",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
+	for (u32 id = 0; id < tables->stacks.count; id++) {
+		const u32 *link = intern_get(&tables->stacks, id).bytes;
+
+		open_row(out, !id, link[0]);
+		fprintf(out, ",%u]", link[1]);
+	}
+	fputs("]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
+	      "\"innerWindowID\":2,\"implementation\":3,\"optimizations\":4,\"line\":5,"
+	      "\"column\":6,\"category\":7,\"subcategory\":8},\"data\":[",
+	      out);
+	for (u32 id = 0; id < tables->frames.count; id++) {
+		open_row(out, !id, 1 + 2 * STATE_COUNT + id);
+		fprintf(out, ",false,0,null,null,null,null,%u,0]",
+			((const u32 *)intern_get(&tables->frames, id).bytes)[1]);
+	}
+	fputs("]},\n\"stringTable\":[", out);
+	for (unsigned state = 0; state < STATE_COUNT; state++)
+		fprintf(out, "%s\"%s\",\"%s (merged)\"", state ? "," : "", state_name(state),
+			state_name(state));
+	for (u32 id = 0; id < tables->frames.count; id++)
+		fprintf(out, ",%s",
+			location_of(writer, *(const u32 *)intern_get(&tables->frames, id).bytes));
+	fputs("]", out);
+}
+
+static void write_thread(struct timeline_writer *writer, size_t row)
+{
+	const struct report *report = writer->report;
+	const struct profile_thread *thread =
+		profile_thread(report->profile, report->snapshot->threads.items[row].thread);
+	struct track *track = &writer->tracks[row];
+	struct tables tables = { 0 };
+	FILE *out = writer->out;
+
+	json_write(out, row ? ",\n{\"name\":" : "\n{\"name\":", json_name(report, thread->name));
+	json_write(out, ",\"processName\":", json_name(report, thread->process_name));
+	fprintf(out,
+		",\"processType\":\"default\",\"pid\":%u,\"tid\":%u,"
+		"\"registerTime\":0,\"unregisterTime\":null",
+		thread->pid, thread->tid);
+	write_samples(writer, track, &tables);
+	write_markers(out, track);
+	write_tables(writer, &tables);
+	fputs("}", out);
+	intern_free(&tables.frames);
+	intern_free(&tables.stacks);
+	array_free(&track->ticks);
+	array_free(&track->states);
+}
+
+static json_t *meta_object(const struct timeline_writer *writer)
+{
+	const struct report *report = writer->report;
+	const struct profile_run *run = &report->profile->run;
+	auto_array text_buffer title = { 0 };
+	auto_array text_buffer loss = { 0 };
+	json_t *list = json_array();
+
+	describe_target(&title, report);
+	describe_gecko_loss(&loss, report);
+	if (loss.count)
+		text_format(&title, ". %s", loss.items);
+	for (unsigned i = 0; i < CATEGORY_COUNT; i++)
+		json_array_append_new(list,
+				      json_pack("{ss ss s[s]}", "name", categories[i].name, "color",
+						categories[i].colour, "subcategories", "Other"));
+
+	json_t *marker =
+		json_pack("{ss s[sss] s[{ss ss ss}]}", "name", "State", "display", "marker-chart",
+			  "marker-table", "timeline-overview", "data", "key", "spent", "label",
+			  "Time in this state", "format", "duration");
+	json_t *units =
+		json_pack("{ss ss ss}", "time", "ms", "eventDelay", "ms", "threadCPUDelta", "µs");
+
+	return json_pack("{si sf sf sn si si si si si sb ss so s[o] so}", "version", 24, "interval",
+			 (double)writer->interval / MILLISECOND, "startTime",
+			 (double)(run->start + run->realtime_offset) / MILLISECOND, "shutdownTime",
+			 "processType", 0, "stackwalk", 1, "debug", 0, "gcpoison", 0, "asyncstack",
+			 0, "presymbolicated", true, "product", title.items, "categories", list,
+			 "markerSchema", marker, "sampleUnits", units);
+}
+
+void write_gecko(FILE *out, const struct report *report)
+{
+	const struct history *history = report->history;
+	size_t threads = report->snapshot->threads.count;
+	struct timeline_writer writer = { out, report, history, sampling_interval(report) };
+
+	flame_add_entries(&writer.flame, report, &history->entries, false);
+	writer.tracks = xcalloc(threads + 1, sizeof(*writer.tracks));
+	writer.stack_of_entry = xcalloc(history->entries.count + 1, sizeof(u32));
+	writer.location_of_box = xcalloc(writer.flame.boxes.count + 1, sizeof(char *));
+	deal_ticks(&writer);
+	/* Without switch events, states would only repeat the samples. */
+	if (report->snapshot->exact)
+		array_for_each(span, &history->states.list) {
+			size_t row = report_thread_row(report, state_span_thread(span));
+
+			array_push(&writer.tracks[row].states, span);
+		}
+
+	json_write(out, "{\"meta\":", meta_object(&writer));
+	fputs(",\n\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[", out);
+	for (size_t row = 0; row < threads; row++)
+		write_thread(&writer, row);
+	fputs("]}\n", out);
+
+	for (u32 id = 0; id < writer.flame.boxes.count; id++)
+		free(writer.location_of_box[id]);
+	free(writer.location_of_box);
+	free(writer.stack_of_entry);
+	free(writer.tracks);
+	flame_free(&writer.flame);
+}
