@@ -143,13 +143,17 @@ static u32 add_stack(struct timeline_writer *writer, struct tables *tables, u32 
 	u8 state = writer->history->entries.items[entry].key.state;
 	u32 *stack = &writer->stack_of_entry[entry];
 
-	/* The first step is the process. */
-	for (size_t i = *stack ? path->depth : 1; i < path->depth; i++) {
-		u32 frame[] = { steps[i],
-				category_of_box(flame_box(&writer->flame, steps[i]), state) };
+	if (*stack)
+		return *stack;
+	/* The first step is the process. A waker's frames would pass for this thread's own. */
+	for (size_t i = 1; i < path->depth; i++) {
+		const struct box *box = flame_box(&writer->flame, steps[i]);
+		u32 frame[] = { steps[i], category_of_box(box, state) };
 		u32 link[] = { *stack, intern_add(&tables->frames, frame, sizeof(frame)) };
 
 		*stack = 1 + intern_add(&tables->stacks, link, sizeof(link));
+		if (box->kind >= BOX_OF_WAKER)
+			break;
 	}
 	return *stack;
 }
@@ -168,7 +172,8 @@ static const char *location_of(struct timeline_writer *writer, u32 id)
 	for (char *bracket; (bracket = strpbrk(file, "()"));)
 		*bracket = *bracket == '(' ? '[' : ']';
 
-	cleanup(json_decrefp) json_t *location = json_sprintf("%s (in %s)", name, *file ? file : "bprof");
+	cleanup(json_decrefp) json_t *location =
+		json_sprintf("%s (in %s)", name, *file ? file : "bprof");
 
 	return writer->location_of_box[id] = json_dumps(location, JSON_ENCODE_ANY);
 }

@@ -78,7 +78,7 @@ static bool stood_still(const struct report *report, const struct thread_times *
 	       times->exact[STATE_RUNNABLE] + times->exact[STATE_LOST] < wall / 10;
 }
 
-static enum pace pace_of(const struct report *report, const struct thread_times *times)
+enum pace pace_of(const struct report *report, const struct thread_times *times)
 {
 	u64 held = times->behind_owners + times->exact[STATE_UNINTERRUPTIBLE] +
 		   times->exact[STATE_STOPPED];

@@ -29,6 +29,9 @@ struct groups {
 	u32 processes, programs;
 };
 
+/* Of one thread by itself. */
+enum pace pace_of(const struct report *report, const struct thread_times *times);
+
 /* With --threads, each thread is a group. */
 struct groups groups_find(const struct report *report, struct sites *sites);
 void groups_free(struct groups *groups);

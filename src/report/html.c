@@ -8,26 +8,19 @@
 
 static json_t *threads_array(const struct report *report)
 {
-	struct report pooled = *report;
-	cleanup(sites_free) struct sites sites = { report->labeler };
 	json_t *list = json_array();
-
-	pooled.options.threads = false;
-
-	cleanup(groups_free) struct groups groups = groups_find(&pooled, &sites);
 
 	array_for_each(times, &report->snapshot->threads) {
 		const struct profile_thread *thread =
 			profile_thread(report->profile, times->thread);
-		const struct group *group =
-			&groups.list.items[groups_index(&groups, report, times->thread)];
+		enum pace pace = pace_of(report, times);
 
 		json_array_append_new(
 			list,
 			json_pack("{so so sI sI sb sb}", "name", json_name(report, thread->name),
 				  "process", json_name(report, thread->process_name), "pid",
 				  (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "idle",
-				  group->pace == PACE_IDLE, "stuck", group->pace == PACE_STUCK));
+				  pace == PACE_IDLE, "stuck", pace == PACE_STUCK));
 	}
 	return list;
 }

@@ -182,7 +182,9 @@ export class Graph {
     context.globalAlpha = faded ? 0.25 : 1;
     let left = x;
     /** @type {[string, number][]} */
-    const stripes = rest ? [[palette("faint"), 1]] : this.measure.stripes(frame.sums, kind, palette);
+    const stripes = rest
+      ? [[palette("faint"), 1]]
+      : this.measure.stripes(frame.sums, kind, palette);
     for (const [colour, share] of stripes) {
       context.fillStyle = colour;
       context.fillRect(left, y, width * share, ROW - 1);

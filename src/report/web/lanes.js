@@ -40,7 +40,9 @@ export class Lanes {
   /** In order, the threads that have any state in a range. @param {Range} range */
   threadsIn([from, to]) {
     const { start, end } = this.data.states;
-    return this.order.filter((thread) => this.spans[thread].some((span) => start[span] < to && end[span] > from));
+    return this.order.filter((thread) =>
+      this.spans[thread].some((span) => start[span] < to && end[span] > from),
+    );
   }
 
   /** @param {number} thread */

@@ -68,9 +68,7 @@ export class FunctionTable {
     this.body.replaceChildren(...made);
     if (current) current.tabIndex = 0;
     if (hadKeys) current?.focus({ preventScroll: true });
-    this.headings.forEach(
-      (th, column) => (th.ariaSort = column === order ? "descending" : null),
-    );
+    this.headings.forEach((th, column) => (th.ariaSort = column === order ? "descending" : null));
     this.caption.textContent =
       rows.length > MOST_ROWS
         ? `Search to see the rest of ${counted(rows.length, "function")}.`
