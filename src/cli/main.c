@@ -1,6 +1,7 @@
 #include <argp.h>
 #include <locale.h>
 
+#include "cli/browsing_commands.h"
 #include "cli/commands.h"
 #include "cli/recording_commands.h"
 
@@ -17,6 +18,7 @@ static const struct command {
 	{ "mixed", mixed_main, "both, in wall-clock time" },
 	{ "record", record_main, "captures as mixed does, and saves it" },
 	{ "report", report_main, "any view of a recording" },
+	{ "top", top_main, "a live view in the terminal; given a recording, browses it" },
 	{ "diff", diff_main, "what changed between two recordings" },
 	{ "dump", dump_main, "a recording's header and records" },
 };
