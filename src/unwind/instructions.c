@@ -329,7 +329,20 @@ struct instruction decoder_take(struct decoder *decoder, struct cursor *code, u6
 		(x86 ? reduce_x86 : reduce_arm64)(&decoder->decoded, &out);
 	} else {
 		out.size = MIN(code->left, x86 ? 1 : 4);
+		decoder->decoded.size = 0;
 	}
 	cursor_take(code, out.size);
 	return out;
+}
+
+bool decoder_describe(const struct decoder *decoder, text_buffer *text)
+{
+	const cs_insn *decoded = &decoder->decoded;
+
+	if (!decoded->size)
+		text_add(text, "(unknown)");
+	else
+		text_format(text, *decoded->op_str ? "%-7s %s" : "%s%s", decoded->mnemonic,
+			    decoded->op_str);
+	return decoder->disassemble;
 }

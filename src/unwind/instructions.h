@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "unwind/machine.h"
 
 enum control {
@@ -54,3 +55,6 @@ void decoder_destroy(struct decoder *decoder);
 
 /* Takes at least a byte from `code`, which is not empty and lies at `address`. */
 struct instruction decoder_take(struct decoder *decoder, struct cursor *code, u64 address);
+
+/* Adds the instruction that was last taken, in assembly. False without Capstone. */
+bool decoder_describe(const struct decoder *decoder, text_buffer *text);

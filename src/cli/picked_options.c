@@ -1,4 +1,4 @@
-#include "cli/top_options.h"
+#include "cli/picked_options.h"
 
 void pick_show_options(struct picked_options *picked, const char *const *names)
 {
