@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy.bpf.h"
+#include "python.bpf.h"
 
 /* Starts a record in the workspace, for the caller to add to. */
 static __always_inline struct stack_record *begin_stack(__u32 id, enum record_kind kind, __u64 time,
@@ -32,8 +33,13 @@ __noinline int add_user_stack(__u32 id, bool in_exec)
 	struct stack_record *record = &work->record;
 
 	begin_user_stack(bpf_get_current_task_btf(), in_exec, record, &work->registers);
+
+	__u64 sp = work->registers.values[REG_SP], fp = work->registers.values[REG_FP];
+
 	if (record->end == WALK_UNFINISHED && work->registers.known)
 		walk_user_stack(work, id);
+	if (record->runtime == RUNTIME_PYTHON)
+		add_python_notes(id, sp, fp);
 
 	__u64 depth = record->kernel_depth + record->user_depth;
 

@@ -2,7 +2,7 @@
 
 #include "base/channel.h"
 #include "base/clock.h"
-#include "binary/binary.h"
+#include "runtimes/cold_part.h"
 
 #define PATIENCE (2 * SECOND)
 #define SMALLEST_PAGE 4096
@@ -36,7 +36,14 @@ static struct exported describe(const struct binary *binary, const GElf_Sym *sym
 	struct exported found = { symbol->st_value - origin, symbol->st_size };
 	struct cursor bytes = binary_bytes_at(binary, symbol->st_value);
 
-	cursor_read(&bytes, &found.initial, MIN(symbol->st_size, sizeof(found.initial)));
+	cursor_read(&bytes, found.initial_bytes, MIN(symbol->st_size, sizeof(found.initial_bytes)));
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC) {
+		struct range hot = { symbol->st_value, symbol->st_value + symbol->st_size };
+		struct range cold = cold_part_of(binary, hot);
+
+		found.cold_address = cold.start - origin;
+		found.cold_size = range_size(cold);
+	}
 	return found;
 }
 
@@ -160,8 +167,9 @@ bool exports_find(struct exports *exports, const struct mapping *code, struct ex
 	if (answer->count != exports->count * sizeof(*out))
 		return false;
 	memcpy(out, answer->items, answer->count);
-	for (size_t i = 0; i < exports->count; i++)
-		if (out[i].address)
-			out[i].address += code->start;
+	for (size_t i = 0; i < exports->count; i++) {
+		out[i].address += out[i].address ? code->start : 0;
+		out[i].cold_address = out[i].cold_size ? out[i].cold_address + code->start : 0;
+	}
 	return true;
 }

@@ -11,7 +11,13 @@
 struct exported {
 	u64 address; /* in the process */
 	u64 size;
-	u64 initial; /* its first 8 bytes or fewer, as the file has them */
+	/* Of a function: the part that the compiler set apart as rarely run, if any. */
+	u64 cold_address, cold_size;
+	/* Its first bytes, as the file has them. */
+	union {
+		u64 initial;
+		u8 initial_bytes[768];
+	};
 };
 
 struct exports;

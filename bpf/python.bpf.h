@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Notes the current thread's Python frames, which are on the heap and will soon have changed. Its
+ * state is found in the interpreter's own list, so neither the GIL nor the C library matters.
+ */
+#pragma once
+
+#include "python_walk.h"
+#include "registers.bpf.h"
+#include "unwind.bpf.h"
+
+/* A pthread_t is the thread pointer on x86-64, and lies just below it on arm64. */
+#define LARGEST_THREAD_BLOCK 4096
+#define PYTHON_HINTS 8192
+#define STATES_PER_STACK 64
+
+struct python_work {
+	struct python_walk walk;
+	__u64 thread_pointer;
+	__u64 searched;
+};
+
+/* Where a thread's state was last found. It is checked at each use. */
+struct python_hint {
+	__u64 owner, state;
+	__u64 rest; /* stacks to go without a search, after a long one found nothing */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_PYTHON_PROCESSES);
+	__type(key, __u64);
+	__type(value, struct python_lesson);
+} pythons SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WORKSPACE_COUNT);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct python_work));
+} python_works SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_HINTS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct python_hint));
+} python_hints SEC(".maps");
+
+static __always_inline bool read_process(struct python_walk *walk, __u64 address, void *out,
+					 __u32 size)
+{
+	return !bpf_probe_read_user(out, size, (void *)address);
+}
+
+static __always_inline struct python_work *python_work(__u32 id)
+{
+	return bpf_map_lookup_elem(&python_works, &id);
+}
+
+/* A state that is made for a new thread bears its maker's id at first, but has no frame. */
+__noinline int enter_if_own(struct python_work *work, __u64 thread)
+{
+	return work && thread && work->thread_pointer - thread < LARGEST_THREAD_BLOCK &&
+	       python_enter_state(&work->walk);
+}
+
+/* These two return whether their loop stops here. */
+__noinline int try_python_state(__u32 id)
+{
+	struct python_work *work = python_work(id);
+
+	if (!work || !python_has_more_states(&work->walk))
+		return true;
+	work->searched++;
+	return enter_if_own(work, python_next_state(&work->walk));
+}
+
+__noinline int note_python_frame(__u32 id)
+{
+	struct python_work *work = python_work(id);
+	struct workspace *stack = workspace(id);
+
+	if (!work || !stack || !work->walk.frame)
+		return true;
+
+	struct python_frame *note = (void *)add_note(id, &stack->record);
+
+	return !note || !python_next_frame(&work->walk, note);
+}
+
+static long try_next_python_state(__u32 index, __u32 *id)
+{
+	return try_python_state(*id) ? 1 : 0;
+}
+
+static long note_next_python_frame(__u32 index, __u32 *id)
+{
+	return note_python_frame(*id) ? 1 : 0;
+}
+
+/* Leaves the walk at the thread's innermost frame, if it has one. */
+__noinline int find_python_state(__u32 id, __u64 image, __u32 serial)
+{
+	struct python_hint *hint =
+		bpf_map_lookup_elem(&python_hints, &(__u32){ serial % PYTHON_HINTS });
+	struct python_work *work = python_work(id);
+
+	if (!work || !hint)
+		return 0;
+
+	struct python_walk *walk = &work->walk;
+
+	python_begin(walk);
+	if (hint->owner != image + serial)
+		*hint = (struct python_hint){ .owner = image + serial };
+	/* With several interpreters a thread may have several states, and the newest is wanted. */
+	if (walk->newest_interpreter == walk->main_interpreter &&
+	    enter_if_own(work, python_read_state(walk, hint->state)) &&
+	    walk->interpreter == walk->main_interpreter)
+		return 0;
+	python_begin(walk);
+	if (hint->rest) {
+		hint->rest--;
+		return 0;
+	}
+	work->searched = 0;
+	bpf_loop(MAX_PYTHON_STATES, try_next_python_state, &id, 0);
+	if (walk->frame)
+		hint->state = walk->state;
+	else
+		hint->rest = work->searched / STATES_PER_STACK;
+	return 0;
+}
+
+/* `sp` and `fp` are those of the innermost native frame. */
+__noinline int add_python_notes(__u32 id, __u64 sp, __u64 fp)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct python_work *work = python_work(id);
+	struct workspace *stack = workspace(id);
+
+	if (!work || !stack)
+		return 0;
+
+	struct stack_record *record = &stack->record;
+	struct python_lesson *lesson = bpf_map_lookup_elem(&pythons, &record->image);
+	struct python_summary *summary = lesson ? (void *)add_note(id, record) : NULL;
+	struct python_walk *walk = &work->walk;
+
+	if (!summary)
+		return 0;
+	walk->lesson = *lesson;
+	work->thread_pointer = thread_pointer(task);
+	find_python_state(id, record->image, record->serial);
+	bpf_loop(MAX_NOTES, note_next_python_frame, &id, 0);
+	python_summarise(walk, sp, fp, record->futex, summary);
+	return 0;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What BPF is taught of a CPython process, and the notes that it makes of a thread's frames. */
+#pragma once
+
+#include "records.h"
+
+#define MAX_PYTHON_PROCESSES 16384
+#define MAX_PYTHON_STATES 32768 /* threads and interpreters in one process */
+
+/* How much of each structure is read. The members in a layout lie within that. */
+#define PYTHON_STATE_SIZE 184
+#define PYTHON_CODE_SIZE 144
+#define PYTHON_FRAME_SIZE 80
+#define PYTHON_FRAME_OBJECT_SIZE 112 /* before 3.11 */
+
+/* Where one build keeps things: offsets, named for the structure and its member. */
+struct python_layout {
+	__u16 minor; /* 9 for Python 3.9 */
+	__u16 runtime_interpreters; /* the newest, and then the main one */
+	__u16 runtime_gil;	    /* the lock itself, before 3.12 */
+	__u16 interpreter_next, interpreter_states;
+	__u16 interpreter_gil; /* a pointer to it, from 3.12 */
+	__u16 state_next, state_interpreter, state_thread;
+	__u16 state_cframe; /* from 3.10 to 3.12 */
+	__u16 state_frame;  /* in 3.11 and 3.12, it is the cframe's */
+	__u16 frame_previous, frame_code, frame_position;
+	__u16 frame_entry; /* is_entry in 3.11, and later the owner */
+	__u16 code_name, code_source, code_first_line, code_lines;
+	__u16 code_instructions; /* from 3.11 */
+	__u16 ascii_data, unicode_data;
+};
+
+/* Keyed by image. */
+struct python_lesson {
+	__u64 runtime; /* the address of _PyRuntime */
+	struct python_layout layout;
+};
+
+/* The first note. */
+struct python_summary {
+	/*
+	 * How far above the stack pointer these lie: a local variable of the evaluation that runs the
+	 * innermost frame (0 in 3.9, which shows none), and what the frame pointer holds.
+	 */
+	__u64 anchor, frame_pointer;
+	__u32 whole, waits_for_gil;
+};
+
+/* Tells a code object from another that later has its address. */
+struct python_identity {
+	__u32 members;
+	__u32 texts; /* 0 if they were not in memory */
+};
+
+/* Each further note, innermost first. */
+struct python_frame {
+	__u64 code; /* 0 if it only marks an entry */
+	struct python_identity identity;
+	__s32 position; /* in bytes of code */
+	__u32 is_entry; /* the outermost of those that one native evaluation runs */
+};
+
+_Static_assert(sizeof(struct python_summary) == sizeof(struct note) &&
+		       sizeof(struct python_frame) == sizeof(struct note),
+	       "each is a note");
+
+static inline __u64 python_mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Steps through CPython's threads and frames, for BPF and user space alike. The includer defines
+ * read_process().
+ */
+#pragma once
+
+#include "lessons.h"
+#include "python.h"
+
+#define PYTHON_OBJECT_TYPE 8
+#define PYTHON_OBJECT_LENGTH 16
+#define PYTHON_TEXT_STATE 32
+#define PYTHON_BYTES_DATA 32
+#define PYTHON_TEXT_IS_COMPACT 0x20
+#define PYTHON_TEXT_IS_ASCII 0x40
+#define PYTHON_OWNED_BY_C 3
+#define PYTHON_REFERENCE_TAG 3
+
+/* A few words, two mutexes and two condition variables. */
+#ifdef ARCH_X86_64
+#define PYTHON_GIL_SIZE 208
+#else
+#define PYTHON_GIL_SIZE 224
+#endif
+
+#define PYTHON_MEMBER_WORDS 32
+#define PYTHON_HASHED_WORDS 4
+
+struct python_walk {
+	struct python_lesson lesson;
+	__u64 newest_interpreter, main_interpreter;
+	__u64 next_interpreter, next_state;
+	__u64 state, interpreter;
+	__u64 frame, anchor;
+	__u64 members[PYTHON_MEMBER_WORDS]; /* of the structure last read */
+};
+
+static bool read_process(struct python_walk *walk, __u64 address, void *out, __u32 size);
+
+/* The caller narrows it to the member's type. */
+static inline __u64 python_member(const struct python_walk *walk, __u64 offset)
+{
+	return walk->members[offset / 8 % PYTHON_MEMBER_WORDS] >> offset % 8 * 8;
+}
+
+/* 0 if it cannot be read. */
+static inline __u64 python_pointer_at(struct python_walk *walk, __u64 address)
+{
+	__u64 pointer = 0;
+
+	read_process(walk, address, &pointer, sizeof(pointer));
+	return pointer;
+}
+
+static inline void python_begin(struct python_walk *walk)
+{
+	__u64 interpreters[2] = { 0 };
+
+	read_process(walk, walk->lesson.runtime + walk->lesson.layout.runtime_interpreters,
+		     interpreters, sizeof(interpreters));
+	walk->newest_interpreter = walk->next_interpreter = interpreters[0];
+	walk->main_interpreter = walk->interpreter = interpreters[1];
+	walk->next_state = walk->state = walk->frame = walk->anchor = 0;
+}
+
+/* Returns the state's pthread_t, or 0. */
+static inline __u64 python_read_state(struct python_walk *walk, __u64 state)
+{
+	walk->state = state;
+	if (!state || !read_process(walk, state, walk->members, PYTHON_STATE_SIZE))
+		return 0;
+	return python_member(walk, walk->lesson.layout.state_thread);
+}
+
+static inline bool python_has_more_states(const struct python_walk *walk)
+{
+	return walk->next_state | walk->next_interpreter;
+}
+
+/* Reads the next state of any interpreter. Returns its pthread_t, or 0 to be called again. */
+static inline __u64 python_next_state(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+
+	if (!walk->next_state) {
+		__u64 interpreter = walk->next_interpreter;
+
+		walk->next_state = python_pointer_at(walk, interpreter + layout->interpreter_states);
+		walk->next_interpreter =
+			python_pointer_at(walk, interpreter + layout->interpreter_next);
+		return 0;
+	}
+
+	__u64 thread = python_read_state(walk, walk->next_state);
+
+	walk->next_state = thread ? python_member(walk, layout->state_next) : 0;
+	return thread;
+}
+
+/* Goes to the innermost frame of the state just read. Returns whether it has one. */
+static inline bool python_enter_state(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+
+	walk->interpreter = python_member(walk, layout->state_interpreter);
+	walk->anchor = layout->state_cframe ? python_member(walk, layout->state_cframe) : 0;
+	walk->frame = layout->minor == 11 || layout->minor == 12 ?
+			      python_pointer_at(walk, walk->anchor + layout->state_frame) :
+			      python_member(walk, layout->state_frame);
+	return walk->frame;
+}
+
+static inline bool python_is_gil(struct python_walk *walk, __u64 futex)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+
+	if (!futex)
+		return false;
+
+	__u64 gil = layout->runtime_gil ?
+			    walk->lesson.runtime + layout->runtime_gil :
+			    python_pointer_at(walk, walk->interpreter + layout->interpreter_gil);
+
+	return futex - gil < PYTHON_GIL_SIZE;
+}
+
+struct python_text {
+	__u64 data, length;
+	__u64 width; /* of a character; 0 for an instance of a subclass, whose data lie apart */
+};
+
+static inline bool python_find_text(struct python_walk *walk, __u64 object, struct python_text *text)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+
+	if (!read_process(walk, object, walk->members, PYTHON_TEXT_STATE + 8))
+		return false;
+
+	__u64 state = python_member(walk, PYTHON_TEXT_STATE);
+
+	text->data =
+		object + (state & PYTHON_TEXT_IS_ASCII ? layout->ascii_data : layout->unicode_data);
+	text->length = python_member(walk, PYTHON_OBJECT_LENGTH);
+	text->width = (state >> 2 & 7) * (state / PYTHON_TEXT_IS_COMPACT & 1);
+	return true;
+}
+
+/* Of the size and the end, where names and paths differ most. 0 if it cannot be read. */
+static inline __u64 python_hash_data(struct python_walk *walk, __u64 data, __u64 size)
+{
+	__u64 hash = size, end = size;
+
+	for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
+		walk->members[i] = 0;
+	opaque(end);
+	if (end > 8ULL * PYTHON_HASHED_WORDS)
+		end = 8ULL * PYTHON_HASHED_WORDS;
+	if (!read_process(walk, data + size - end, walk->members, end))
+		return 0;
+	for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
+		hash = python_mix(hash, walk->members[i]);
+	return hash | 1;
+}
+
+static inline __u64 python_hash_text(struct python_walk *walk, __u64 object)
+{
+	struct python_text text;
+
+	return python_find_text(walk, object, &text) ?
+		       python_hash_data(walk, text.data, text.length * text.width) :
+		       0;
+}
+
+static inline __u64 python_hash_bytes(struct python_walk *walk, __u64 object)
+{
+	return python_hash_data(walk, object + PYTHON_BYTES_DATA,
+				python_pointer_at(walk, object + PYTHON_OBJECT_LENGTH));
+}
+
+struct python_code_members {
+	__u64 type, name, source, lines;
+	__s32 first_line;
+};
+
+static inline bool python_read_code(struct python_walk *walk, __u64 address,
+				    struct python_code_members *code,
+				    struct python_identity *identity)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+
+	if (!read_process(walk, address, walk->members, PYTHON_CODE_SIZE))
+		return false;
+	code->type = python_member(walk, PYTHON_OBJECT_TYPE);
+	code->name = python_member(walk, layout->code_name);
+	code->source = python_member(walk, layout->code_source);
+	code->lines = python_member(walk, layout->code_lines);
+	code->first_line = python_member(walk, layout->code_first_line);
+	identity->members = python_mix(
+		python_mix(python_mix(python_mix(code->type, code->first_line), code->name),
+			   code->source),
+		code->lines);
+
+	/* A freed object's strings are freed with it, and their addresses reused with it too. */
+	__u64 name = python_hash_text(walk, code->name);
+	__u64 source = name ? python_hash_text(walk, code->source) : 0;
+	__u64 lines = source ? python_hash_bytes(walk, code->lines) : 0;
+
+	identity->texts = lines ? python_mix(python_mix(name, source << 1), lines) | 1 : 0;
+	return true;
+}
+
+/* Describes the walk's frame, and goes to its caller. */
+static inline bool python_next_frame(struct python_walk *walk, struct python_frame *out)
+{
+	const struct python_layout *layout = &walk->lesson.layout;
+	bool is_object = layout->minor < 11;
+	struct python_code_members members;
+	__u64 frame = walk->frame;
+
+	*out = (struct python_frame){ 0 };
+	if (!read_process(walk, frame, walk->members,
+			  is_object ? PYTHON_FRAME_OBJECT_SIZE : PYTHON_FRAME_SIZE))
+		return false;
+
+	__u64 code = python_member(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAG;
+	__u64 position = python_member(walk, layout->frame_position);
+	__u8 entry = python_member(walk, layout->frame_entry);
+
+	walk->frame = python_member(walk, layout->frame_previous);
+	if (layout->minor >= 12 && entry >= PYTHON_OWNED_BY_C) {
+		walk->anchor = walk->anchor ?: frame;
+		out->is_entry = true;
+		return true;
+	}
+	out->code = code;
+	out->is_entry = is_object || (layout->minor == 11 && entry);
+	out->position = is_object ? position << (layout->minor - 9) :
+				    position - code - layout->code_instructions;
+	/* Code that is not in memory costs only this frame its name. */
+	python_read_code(walk, code, &members, &out->identity);
+	return true;
+}
+
+/* Call it once the frames have been walked. */
+static inline void python_summarise(struct python_walk *walk, __u64 sp, __u64 fp, __u64 futex,
+				    struct python_summary *out)
+{
+	out->anchor = walk->anchor ? walk->anchor - sp : 0;
+	out->frame_pointer = fp - sp;
+	out->whole = !walk->frame;
+	out->waits_for_gil = python_is_gil(walk, futex);
+}

@@ -1,0 +1,108 @@
+#include "runtimes/python_names.h"
+
+#include "runtimes/program_frames.h"
+
+#define MAX_SIZE (64 * MIB)
+#define MAX_READ_AT_ONCE 256
+
+struct known_code {
+	string_id function, source; /* no function if it could not be read */
+	bool hidden;
+	u32 first_line;
+	python_lines lines;
+	u64 failed_in; /* the image in which it was last looked for in vain */
+};
+
+static void forget_codes(struct python_names *names)
+{
+	table_for_each(slot, &names->codes) {
+		array_free(&((struct known_code *)slot->value)->lines);
+		free(slot->value);
+	}
+	table_free(&names->codes);
+	names->size = 0;
+}
+
+void python_names_free(struct python_names *names)
+{
+	forget_codes(names);
+	array_free(&names->wanted);
+}
+
+/* A forked child has its parent's keys, and so its names even after it has gone. */
+static struct known_code *entry_for(struct python_names *names, const struct process *process,
+				    const struct python_lesson *lesson,
+				    const struct python_frame *frame)
+{
+	u64 family = python_mix(python_mix(0, lesson->runtime), process->user.uid);
+	u64 key = python_mix(python_mix(family, frame->code),
+			     (u64)frame->identity.members << 32 | frame->identity.texts);
+	struct known_code *known = table_get(&names->codes, key);
+
+	if (!known) {
+		known = xcalloc(1, sizeof(*known));
+		table_put(&names->codes, key, known);
+		names->size += 2 * sizeof(*known);
+	}
+	return known;
+}
+
+static void learn(struct python_names *names, struct profile *profile, struct known_code *known,
+		  struct python_code *code)
+{
+	known->function = profile_add_string(profile, *code->name ? code->name : "?");
+	known->source = profile_add_string(profile, code->source ?: "");
+	/* From 3.13, a stub of this name and source checks what a constructor returns. */
+	known->hidden = known->function == known->source && !strcmp(code->name, "__init__");
+	known->first_line = code->first_line;
+	known->lines = code->lines;
+	names->size += code->lines.capacity * sizeof(*code->lines.items);
+	code->lines = (python_lines){ 0 };
+}
+
+static void read_unknown(struct python_names *names, const struct runtime_host *host,
+			 struct process *process, const struct python_lesson *lesson,
+			 const struct python_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count && names->wanted.count < MAX_READ_AT_ONCE; i++) {
+		if (!frames[i].code)
+			continue;
+
+		struct known_code *known = entry_for(names, process, lesson, &frames[i]);
+
+		if (known->function || known->failed_in == process->image)
+			continue;
+		known->failed_in = process->image;
+		array_push(&names->wanted, { frames[i] });
+	}
+	if (!names->wanted.count)
+		return;
+	python_read_codes(host->errands, process, lesson, &names->wanted);
+	array_for_each(code, &names->wanted)
+		if (code->name)
+			learn(names, host->profile, entry_for(names, process, lesson, &code->frame),
+			      code);
+	python_codes_clear(&names->wanted);
+}
+
+static frame_id frame_in(struct profile *profile, const struct known_code *code, int32_t position)
+{
+	return code->hidden ? FRAME_NONE :
+			      program_frame(profile, code->function, code->source,
+					    python_line_at(&code->lines, code->first_line, position));
+}
+
+void python_names_resolve(struct python_names *names, const struct runtime_host *host,
+			  struct process *process, const struct python_lesson *lesson,
+			  const struct python_frame *frames, size_t count, frame_list *out)
+{
+	if (names->size > MAX_SIZE)
+		forget_codes(names);
+	read_unknown(names, host, process, lesson, frames, count);
+	out->count = 0;
+	for (const struct python_frame *frame = frames; frame < frames + count; frame++)
+		array_push(out, frame->code ? frame_in(host->profile,
+						       entry_for(names, process, lesson, frame),
+						       frame->position) :
+					      FRAME_NONE);
+}

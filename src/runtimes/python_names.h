@@ -1,0 +1,22 @@
+/* Names the frames that were noted, reading each code object once. Used by one thread. */
+#pragma once
+
+#include "runtimes/python_remote.h"
+#include "runtimes/runtime.h"
+
+/* A zeroed one is empty. */
+struct python_names {
+	struct table codes;
+	size_t size;
+	python_code_list wanted;
+};
+
+void python_names_free(struct python_names *names);
+
+/*
+ * Replaces `out` by a frame for each, which has no name if its code has gone. FRAME_NONE stands for
+ * one that Python's own tracebacks leave out.
+ */
+void python_names_resolve(struct python_names *names, const struct runtime_host *host,
+			  struct process *process, const struct python_lesson *lesson,
+			  const struct python_frame *frames, size_t count, frame_list *out);
