@@ -13,6 +13,8 @@
 #define LARGEST_THREAD_BLOCK 4096
 #define PYTHON_HINTS 8192
 #define STATES_PER_STACK 64
+#define MET_CODES 32768
+#define MAX_NOTES_WITH_TEXTS 512
 
 struct python_work {
 	struct python_walk walk;
@@ -48,6 +50,14 @@ struct {
 	__uint(value_size, sizeof(struct python_hint));
 } python_hints SEC(".maps");
 
+/* The keys of the code whose texts have been sent, as many as it has room for. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MET_CODES);
+	__type(key, __u32);
+	__type(value, __u64);
+} python_codes SEC(".maps");
+
 static __always_inline bool read_process(struct python_walk *walk, __u64 address, void *out,
 					 __u32 size)
 {
@@ -66,7 +76,17 @@ __noinline int enter_if_own(struct python_work *work, __u64 thread)
 	       python_enter_state(&work->walk);
 }
 
-/* These two return whether their loop stops here. */
+static __always_inline void copy_text(struct python_walk *walk, __u64 member, char *out, __u64 room)
+{
+	struct python_text text;
+
+	if (!python_find_text(walk, python_pointer_at(walk, member), &text) || !text.is_ascii ||
+	    !text.width || text.length >= room ||
+	    bpf_probe_read_user_str(out, room, (void *)text.data) < 0)
+		*out = '\0';
+}
+
+/* These three return whether their loop stops here. */
 __noinline int try_python_state(__u32 id)
 {
 	struct python_work *work = python_work(id);
@@ -90,6 +110,37 @@ __noinline int note_python_frame(__u32 id)
 	return !note || !python_next_frame(&work->walk, note);
 }
 
+__noinline int note_python_texts(__u32 id, __u64 index)
+{
+	struct notes_record *notebook = bpf_map_lookup_elem(&notebooks, &id);
+	struct python_work *work = python_work(id);
+	struct workspace *stack = workspace(id);
+
+	if (!notebook || !work || !stack || index >= MAX_NOTES_WITH_TEXTS)
+		return true;
+
+	const struct python_frame *frame = (void *)&notebook->notes[1 + index];
+	const struct python_layout *layout = &work->walk.lesson.layout;
+	__u64 key = python_code_key(&work->walk.lesson, frame), end = stack->record.note_count;
+	__u64 *met = bpf_map_lookup_elem(&python_codes, &(__u32){ key % MET_CODES });
+
+	opaque(end);
+	if (!met || end >= MAX_NOTES_WITH_TEXTS)
+		return true;
+	if (!frame->code || *met == key)
+		return false;
+
+	struct python_texts *texts = (void *)&notebook->notes[end];
+
+	*met = key;
+	stack->record.note_count += PYTHON_TEXTS_NOTES;
+	texts->frame = index;
+	copy_text(&work->walk, frame->code + layout->code_name, texts->name, sizeof(texts->name));
+	copy_text(&work->walk, frame->code + layout->code_source, texts->source,
+		  sizeof(texts->source));
+	return false;
+}
+
 static long try_next_python_state(__u32 index, __u32 *id)
 {
 	return try_python_state(*id) ? 1 : 0;
@@ -98,6 +149,11 @@ static long try_next_python_state(__u32 index, __u32 *id)
 static long note_next_python_frame(__u32 index, __u32 *id)
 {
 	return note_python_frame(*id) ? 1 : 0;
+}
+
+static long note_next_python_texts(__u32 index, __u32 *id)
+{
+	return note_python_texts(*id, index) ? 1 : 0;
 }
 
 /* Leaves the walk at the thread's innermost frame, if it has one. */
@@ -155,6 +211,7 @@ __noinline int add_python_notes(__u32 id, __u64 sp, __u64 fp)
 	work->thread_pointer = thread_pointer(task);
 	find_python_state(id, record->image, record->serial);
 	bpf_loop(MAX_NOTES, note_next_python_frame, &id, 0);
-	python_summarise(walk, sp, fp, record->futex, summary);
+	python_summarise(walk, sp, fp, record->futex, record->note_count, summary);
+	bpf_loop(summary->frame_count, note_next_python_texts, &id, 0);
 	return 0;
 }

@@ -15,7 +15,7 @@
 
 /* Where one build keeps things: offsets, named for the structure and its member. */
 struct python_layout {
-	__u16 minor; /* 9 for Python 3.9 */
+	__u16 minor;		    /* 9 for Python 3.9 */
 	__u16 runtime_interpreters; /* the newest, and then the main one */
 	__u16 runtime_gil;	    /* the lock itself, before 3.12 */
 	__u16 interpreter_next, interpreter_states;
@@ -39,11 +39,12 @@ struct python_lesson {
 /* The first note. */
 struct python_summary {
 	/*
-	 * How far above the stack pointer these lie: a local variable of the evaluation that runs the
-	 * innermost frame (0 in 3.9, which shows none), and what the frame pointer holds.
+	 * How far above the stack pointer these lie: a local variable of the evaluation that runs
+	 * the innermost frame (0 in 3.9, which shows none), and what the frame pointer holds.
 	 */
 	__u64 anchor, frame_pointer;
-	__u32 whole, waits_for_gil;
+	__u32 frame_count;
+	__u8 whole, waits_for_gil;
 };
 
 /* Tells a code object from another that later has its address. */
@@ -52,7 +53,7 @@ struct python_identity {
 	__u32 texts; /* 0 if they were not in memory */
 };
 
-/* Each further note, innermost first. */
+/* The next notes, innermost first. */
 struct python_frame {
 	__u64 code; /* 0 if it only marks an entry */
 	struct python_identity identity;
@@ -60,6 +61,18 @@ struct python_frame {
 	__u32 is_entry; /* the outermost of those that one native evaluation runs */
 };
 
+/*
+ * The last notes, for code that BPF has not met before. A module's or a short process's is gone by
+ * the time that user space could read it. A text is empty unless it is ASCII and fits.
+ */
+struct python_texts {
+	__u32 frame; /* its index */
+	char name[92], source[192];
+};
+
+#define PYTHON_TEXTS_NOTES (sizeof(struct python_texts) / sizeof(struct note))
+
+_Static_assert(sizeof(struct python_texts) % sizeof(struct note) == 0, "it is whole notes");
 _Static_assert(sizeof(struct python_summary) == sizeof(struct note) &&
 		       sizeof(struct python_frame) == sizeof(struct note),
 	       "each is a note");
@@ -68,4 +81,12 @@ static inline __u64 python_mix(__u64 hash, __u64 value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
 	return hash ^ hash >> 32;
+}
+
+/* A forked child has its parent's keys. */
+static inline __u64 python_code_key(const struct python_lesson *lesson,
+				    const struct python_frame *frame)
+{
+	return python_mix(python_mix(python_mix(0, lesson->runtime), frame->code),
+			  (__u64)frame->identity.members << 32 | frame->identity.texts);
 }

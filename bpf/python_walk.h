@@ -86,7 +86,8 @@ static inline __u64 python_next_state(struct python_walk *walk)
 	if (!walk->next_state) {
 		__u64 interpreter = walk->next_interpreter;
 
-		walk->next_state = python_pointer_at(walk, interpreter + layout->interpreter_states);
+		walk->next_state =
+			python_pointer_at(walk, interpreter + layout->interpreter_states);
 		walk->next_interpreter =
 			python_pointer_at(walk, interpreter + layout->interpreter_next);
 		return 0;
@@ -127,10 +128,12 @@ static inline bool python_is_gil(struct python_walk *walk, __u64 futex)
 
 struct python_text {
 	__u64 data, length;
+	bool is_ascii;
 	__u64 width; /* of a character; 0 for an instance of a subclass, whose data lie apart */
 };
 
-static inline bool python_find_text(struct python_walk *walk, __u64 object, struct python_text *text)
+static inline bool python_find_text(struct python_walk *walk, __u64 object,
+				    struct python_text *text)
 {
 	const struct python_layout *layout = &walk->lesson.layout;
 
@@ -139,8 +142,8 @@ static inline bool python_find_text(struct python_walk *walk, __u64 object, stru
 
 	__u64 state = python_member(walk, PYTHON_TEXT_STATE);
 
-	text->data =
-		object + (state & PYTHON_TEXT_IS_ASCII ? layout->ascii_data : layout->unicode_data);
+	text->is_ascii = state & PYTHON_TEXT_IS_ASCII;
+	text->data = object + (text->is_ascii ? layout->ascii_data : layout->unicode_data);
 	text->length = python_member(walk, PYTHON_OBJECT_LENGTH);
 	text->width = (state >> 2 & 7) * (state / PYTHON_TEXT_IS_COMPACT & 1);
 	return true;
@@ -244,8 +247,9 @@ static inline bool python_next_frame(struct python_walk *walk, struct python_fra
 
 /* Call it once the frames have been walked. */
 static inline void python_summarise(struct python_walk *walk, __u64 sp, __u64 fp, __u64 futex,
-				    struct python_summary *out)
+				    __u32 note_count, struct python_summary *out)
 {
+	out->frame_count = note_count - 1;
 	out->anchor = walk->anchor ? walk->anchor - sp : 0;
 	out->frame_pointer = fp - sp;
 	out->whole = !walk->frame;

@@ -26,13 +26,6 @@ struct python {
 	frame_list named, merged;
 };
 
-/* A thread's notes. */
-struct noted {
-	const struct python_summary *summary;
-	const struct python_frame *frames;
-	size_t count;
-};
-
 static void *create(const struct runtime_host *host)
 {
 	struct python *python = xcalloc(1, sizeof(*python));
@@ -206,9 +199,16 @@ static void merge(struct python *python, const struct process *process,
 
 static struct noted as_noted(const struct note *notes, size_t count)
 {
-	if (!count)
+	const struct python_summary *summary = (const void *)notes;
+
+	if (!count || summary->frame_count >= count)
 		return (struct noted){ 0 };
-	return (struct noted){ (const void *)notes, (const void *)(notes + 1), count - 1 };
+
+	size_t frames = summary->frame_count;
+
+	return (struct noted){ summary, (const void *)(notes + 1), frames,
+			       (const void *)(notes + 1 + frames),
+			       (count - 1 - frames) / PYTHON_TEXTS_NOTES };
 }
 
 /* A thread is told by its stack, which is sure only if it runs the evaluator. */
@@ -254,8 +254,8 @@ static void rewrite(void *state, struct process *process, struct runtime_stack *
 		stack->reason = REASON_GIL;
 	if (!noted.count && !evaluations)
 		return;
-	python_names_resolve(&python->names, python->host, process, &build->lesson, noted.frames,
-			     noted.count, &python->named);
+	python_names_resolve(&python->names, python->host, process, &build->lesson, noted,
+			     &python->named);
 	merge(python, process, build, stack, noted, evaluations);
 }
 

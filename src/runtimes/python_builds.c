@@ -155,7 +155,8 @@ static const char *judge(const struct exported *symbols, struct python_layout *l
 }
 
 /* Fails with -ENOENT if it is no Python at all. */
-static int inspect(struct python_builds *builds, const struct mapping *code, struct python_build *out)
+static int inspect(struct python_builds *builds, const struct mapping *code,
+		   struct python_build *out)
 {
 	struct exported symbols[SYMBOL_COUNT];
 	const struct exported *evaluator = &symbols[EVALUATOR];
@@ -177,8 +178,8 @@ static int inspect(struct python_builds *builds, const struct mapping *code, str
 	if (!obstacle)
 		return evaluator->address - code->start < code->end - code->start ? 0 : -ENOENT;
 	text_add_printable(&path, code->file->path);
-	profile_warn(builds->profile, "%s is %s, so its stacks have only native frames.", path.items,
-		     obstacle);
+	profile_warn(builds->profile, "%s is %s, so its stacks have only native frames.",
+		     path.items, obstacle);
 	return -ENOTSUP;
 }
 

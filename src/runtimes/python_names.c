@@ -8,6 +8,7 @@
 struct known_code {
 	string_id function, source; /* no function if it could not be read */
 	bool hidden;
+	bool was_read; /* else it has no lines */
 	u32 first_line;
 	python_lines lines;
 	u64 failed_in; /* the image in which it was last looked for in vain */
@@ -29,14 +30,11 @@ void python_names_free(struct python_names *names)
 	array_free(&names->wanted);
 }
 
-/* A forked child has its parent's keys, and so its names even after it has gone. */
 static struct known_code *entry_for(struct python_names *names, const struct process *process,
 				    const struct python_lesson *lesson,
 				    const struct python_frame *frame)
 {
-	u64 family = python_mix(python_mix(0, lesson->runtime), process->user.uid);
-	u64 key = python_mix(python_mix(family, frame->code),
-			     (u64)frame->identity.members << 32 | frame->identity.texts);
+	u64 key = python_mix(python_code_key(lesson, frame), process->user.uid);
 	struct known_code *known = table_get(&names->codes, key);
 
 	if (!known) {
@@ -47,13 +45,27 @@ static struct known_code *entry_for(struct python_names *names, const struct pro
 	return known;
 }
 
+static void name(struct profile *profile, struct known_code *known, const char *function,
+		 const char *source)
+{
+	known->function = profile_add_string(profile, function);
+	known->source = profile_add_string(profile, source);
+	/* From 3.13, a stub of this name and source checks what a constructor returns. */
+	known->hidden = known->function == known->source && !strcmp(function, "__init__");
+}
+
+static void take_texts(struct profile *profile, struct known_code *known, struct python_texts texts)
+{
+	texts.name[sizeof(texts.name) - 1] = texts.source[sizeof(texts.source) - 1] = '\0';
+	if (!known->function)
+		name(profile, known, texts.name, texts.source);
+}
+
 static void learn(struct python_names *names, struct profile *profile, struct known_code *known,
 		  struct python_code *code)
 {
-	known->function = profile_add_string(profile, *code->name ? code->name : "?");
-	known->source = profile_add_string(profile, code->source ?: "");
-	/* From 3.13, a stub of this name and source checks what a constructor returns. */
-	known->hidden = known->function == known->source && !strcmp(code->name, "__init__");
+	name(profile, known, code->name, code->source ?: "");
+	known->was_read = true;
 	known->first_line = code->first_line;
 	known->lines = code->lines;
 	names->size += code->lines.capacity * sizeof(*code->lines.items);
@@ -70,7 +82,7 @@ static void read_unknown(struct python_names *names, const struct runtime_host *
 
 		struct known_code *known = entry_for(names, process, lesson, &frames[i]);
 
-		if (known->function || known->failed_in == process->image)
+		if (known->was_read || known->failed_in == process->image)
 			continue;
 		known->failed_in = process->image;
 		array_push(&names->wanted, { frames[i] });
@@ -87,20 +99,28 @@ static void read_unknown(struct python_names *names, const struct runtime_host *
 
 static frame_id frame_in(struct profile *profile, const struct known_code *code, int32_t position)
 {
-	return code->hidden ? FRAME_NONE :
-			      program_frame(profile, code->function, code->source,
-					    python_line_at(&code->lines, code->first_line, position));
+	return code->hidden ?
+		       FRAME_NONE :
+		       program_frame(profile, code->function, code->source,
+				     python_line_at(&code->lines, code->first_line, position));
 }
 
 void python_names_resolve(struct python_names *names, const struct runtime_host *host,
 			  struct process *process, const struct python_lesson *lesson,
-			  const struct python_frame *frames, size_t count, frame_list *out)
+			  struct noted noted, frame_list *out)
 {
+	const struct python_frame *frames = noted.frames;
+
 	if (names->size > MAX_SIZE)
 		forget_codes(names);
-	read_unknown(names, host, process, lesson, frames, count);
+	read_unknown(names, host, process, lesson, frames, noted.count);
+	for (size_t i = 0; i < noted.text_count; i++)
+		if (noted.texts[i].frame < noted.count)
+			take_texts(host->profile,
+				   entry_for(names, process, lesson, &frames[noted.texts[i].frame]),
+				   noted.texts[i]);
 	out->count = 0;
-	for (const struct python_frame *frame = frames; frame < frames + count; frame++)
+	for (const struct python_frame *frame = frames; frame < frames + noted.count; frame++)
 		array_push(out, frame->code ? frame_in(host->profile,
 						       entry_for(names, process, lesson, frame),
 						       frame->position) :

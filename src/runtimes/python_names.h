@@ -4,6 +4,15 @@
 #include "runtimes/python_remote.h"
 #include "runtimes/runtime.h"
 
+/* A thread's notes, taken apart. */
+struct noted {
+	const struct python_summary *summary; /* NULL if there are none */
+	const struct python_frame *frames;
+	size_t count;
+	const struct python_texts *texts;
+	size_t text_count;
+};
+
 /* A zeroed one is empty. */
 struct python_names {
 	struct table codes;
@@ -14,9 +23,9 @@ struct python_names {
 void python_names_free(struct python_names *names);
 
 /*
- * Replaces `out` by a frame for each, which has no name if its code has gone. FRAME_NONE stands for
- * one that Python's own tracebacks leave out.
+ * Replaces `out` by a frame for each noted one, which has no name if its code has gone. FRAME_NONE
+ * stands for one that Python's own tracebacks leave out.
  */
 void python_names_resolve(struct python_names *names, const struct runtime_host *host,
 			  struct process *process, const struct python_lesson *lesson,
-			  const struct python_frame *frames, size_t count, frame_list *out);
+			  struct noted noted, frame_list *out);

@@ -60,7 +60,8 @@ static struct job *new_job(const struct process *process, const struct python_le
 }
 
 /* If it fails, the job is gone. */
-static bool run(struct errands *errands, struct process *process, errand_step *work, struct job *job)
+static bool run(struct errands *errands, struct process *process, errand_step *work,
+		struct job *job)
 {
 	if (process->user.stuck)
 		discard(job);
@@ -210,7 +211,8 @@ static bool note_frames(struct job *job, const struct python_thread *thread)
 
 /*
  * A pthread_t lies at the top of the stack that was made for the thread, so it is the first above
- * the stack pointer. There is none above the process's first stack, whose state is among the oldest.
+ * the stack pointer. There is none above the process's first stack, whose state is among the
+ * oldest.
  */
 static bool find_and_note(struct job *job)
 {
@@ -247,7 +249,7 @@ static void read_waiter(void *argument)
 		job->notes.count = 1;
 		python_begin(&job->walk);
 	}
-	python_summarise(&job->walk, job->sp, job->fp, job->futex,
+	python_summarise(&job->walk, job->sp, job->fp, job->futex, job->notes.count,
 			 (struct python_summary *)job->notes.items);
 }
 

@@ -1,6 +1,6 @@
-"""Stays in one known place, and writes the interpreter's own traceback of it to the file `expected`.
+"""Stays in known places, and writes the interpreter's own traceback of each to the file PLACE.
 
-    places.py PLACE spin|sleep|hang [SECONDS]
+    places.py spin|sleep|hang PLACE...
 """
 import asyncio
 import ctypes
@@ -11,8 +11,13 @@ import threading
 import time
 import traceback
 
-PLACE, MANNER = sys.argv[1:3]
-SECONDS = float(sys.argv[3]) if len(sys.argv) > 3 else 0.5
+MANNER = sys.argv[1]
+SECONDS = 0.06
+KEPT = []  # code that is freed at once has no lines
+
+
+def recognised():
+    time.sleep(0.25)
 
 
 def name_of(code):
@@ -37,12 +42,12 @@ def hang():
 
 
 def stay():
-    """Outermost first, a line for each frame: function, source and line."""
-    with open("expected", "w", encoding="utf-8") as out:
+    """The traceback is outermost first, as a regular expression."""
+    with open(PLACE, "w", encoding="utf-8") as out:
         for frame, line in reversed(list(traceback.walk_stack(sys._getframe(1)))):
-            print(name_of(frame.f_code), frame.f_code.co_filename, line, sep="\t", file=out)
-    time.sleep(0.2)
-    globals()[MANNER]()
+            place = f"{name_of(frame.f_code)}@{frame.f_code.co_filename}:{line};"
+            out.write(place.replace(".", "[.]"))
+    spin() if MANNER == "spin" else sleep() if MANNER == "sleep" else hang()
 
 
 class Shop:
@@ -121,7 +126,7 @@ def thread():
     idle = functools.partial(threading.Thread, target=threading.Event().wait, daemon=True)
     for each in [idle() for _ in range(5)]:
         each.start()
-    worker = threading.Thread(target=generator)
+    worker = threading.Thread(target=methods)
     worker.start()
     for each in [idle() for _ in range(5)]:
         each.start()
@@ -132,8 +137,8 @@ def child():
     if os.fork():
         os.wait()
     else:
+        recognised()
         stay()
-        time.sleep(0.1)
         os._exit(0)
 
 
@@ -141,8 +146,12 @@ def far_lines():
     """Lines far apart, going back, and long stretches on one line."""
     body = "x = 0\n" + "\n" * 700 + "x = [" + "str(x), " * 200 + "]\nmax(x,\n" + "\n" * 300 + "key=key)\n"
     turns = iter(range(200))
-    exec(compile(body, "far ü.py", "exec"), {"key": lambda _: next(turns) or stay() or 0})
+    code = compile(body, "far ü.py", "exec")
+    KEPT.append(code)
+    exec(code, {"key": lambda _: next(turns) or stay() or 0})
 
 
-globals()[PLACE]()
+recognised()
+for PLACE in sys.argv[2:]:
+    globals()[PLACE]()
 time.sleep(0.1)
