@@ -86,6 +86,13 @@ static __always_inline void copy_text(struct python_walk *walk, __u64 member, ch
 		*out = '\0';
 }
 
+/* Linux 6.1 forgets a check of the index once that has been on the stack, but not a mask. */
+static __always_inline void *note_at(struct notes_record *notebook, __u64 index)
+{
+	opaque(index);
+	return &notebook->notes[index % MAX_NOTES_WITH_TEXTS];
+}
+
 /* These three return whether their loop stops here. */
 __noinline int try_python_state(__u32 id)
 {
@@ -116,22 +123,20 @@ __noinline int note_python_texts(__u32 id, __u64 index)
 	struct python_work *work = python_work(id);
 	struct workspace *stack = workspace(id);
 
-	if (!notebook || !work || !stack || index >= MAX_NOTES_WITH_TEXTS)
+	if (!notebook || !work || !stack)
 		return true;
 
-	const struct python_frame *frame = (void *)&notebook->notes[1 + index];
+	__u64 end = stack->record.note_count;
+	const struct python_frame *frame = note_at(notebook, 1 + index);
+	struct python_texts *texts = note_at(notebook, end);
 	const struct python_layout *layout = &work->walk.lesson.layout;
-	__u64 key = python_code_key(&work->walk.lesson, frame), end = stack->record.note_count;
+	__u64 key = python_code_key(&work->walk.lesson, frame);
 	__u64 *met = bpf_map_lookup_elem(&python_codes, &(__u32){ key % MET_CODES });
 
-	opaque(end);
 	if (!met || end >= MAX_NOTES_WITH_TEXTS)
 		return true;
 	if (!frame->code || *met == key)
 		return false;
-
-	struct python_texts *texts = (void *)&notebook->notes[end];
-
 	*met = key;
 	stack->record.note_count += PYTHON_TEXTS_NOTES;
 	texts->frame = index;

@@ -1,7 +1,5 @@
 #include "runtimes/python_names.h"
 
-#include "runtimes/program_frames.h"
-
 #define MAX_SIZE (64 * MIB)
 #define MAX_READ_AT_ONCE 256
 
@@ -97,12 +95,29 @@ static void read_unknown(struct python_names *names, const struct runtime_host *
 	python_codes_clear(&names->wanted);
 }
 
+/* The source stands as the frame's file, which keeps like-named functions apart. */
+static frame_id add_frame(struct profile *profile, string_id function, string_id source, u32 line)
+{
+	if (!function)
+		return profile_add_frame(profile, (struct frame){ .kind = FRAME_JIT });
+
+	frame_id unseen = profile->frames.count;
+	file_id file = profile_add_file(profile, (struct profile_file){ source });
+	u64 start = (u64)function << 32;
+	frame_id frame =
+		profile_add_frame(profile, (struct frame){ start | line, file, FRAME_JIT });
+
+	if (frame == unseen)
+		profile_name_frame(profile, frame, start,
+				   &(struct source_place){ function, 0, source, line }, 1);
+	return frame;
+}
+
 static frame_id frame_in(struct profile *profile, const struct known_code *code, int32_t position)
 {
-	return code->hidden ?
-		       FRAME_NONE :
-		       program_frame(profile, code->function, code->source,
-				     python_line_at(&code->lines, code->first_line, position));
+	return code->hidden ? FRAME_NONE :
+			      add_frame(profile, code->function, code->source,
+					python_line_at(&code->lines, code->first_line, position));
 }
 
 void python_names_resolve(struct python_names *names, const struct runtime_host *host,
