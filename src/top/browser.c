@@ -114,8 +114,10 @@ static void save(struct browser *browser)
 	struct error error;
 	size_t size;
 
-	if (!strcasecmp(strrchr(path, '.') ?: "", ".bprof")) {
-		text_add(&browser->notice, "Not saved: only `bprof record` makes recordings");
+	if ((format && format->needs_history) || !strcasecmp(strrchr(path, '.') ?: "", ".bprof")) {
+		text_add(
+			&browser->notice,
+			"Not saved: that needs a timeline, which `bprof mixed -o` keeps. Try .svg");
 		return;
 	}
 

@@ -139,8 +139,9 @@ static void add_calls(struct builder *builder, const struct entry *entry, size_t
 	add_text(builder, "Callers");
 	add_frames(builder, 0, outermost);
 	steps_reverse(builder->set.steps.items + builder->set.steps.count - outermost, outermost);
-	array_push(&builder->set.steps,
-		   TEXT | report_process_name(&builder->scene->report, entry->key.thread));
+	if (!outermost || builder->scene->groups.programs > 1)
+		array_push(&builder->set.steps,
+			   TEXT | report_process_name(&builder->scene->report, entry->key.thread));
 	end_path(builder, entry);
 
 	add_text(builder, "Callees");

@@ -19,7 +19,7 @@ static const char help[] =
 	"p          pause the screen; capture goes on\n"
 	"d          window: decaying or cumulative\n"
 	"z          start the window afresh\n"
-	"w          save this view; .folded, .json and the like save its stacks\n"
+	"w          save this view; .svg, .folded and the like save its stacks\n"
 	"q          quit\n"
 	"\n"
 	"SELF is time in a function itself, and TOTAL includes its callees.\n"
