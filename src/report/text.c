@@ -3,6 +3,7 @@
 #include "report/text.h"
 
 #include "report/quality.h"
+#include "report/text_apart.h"
 #include "report/unnamed.h"
 
 #define LISTED_FILES 8
@@ -135,36 +136,57 @@ bool idle_would_drown_the_rest(const struct report *report, const struct groups 
 	       idle->wall > report->snapshot->weight / 2;
 }
 
-static void show_stacks(struct page *page, struct sites *sites, const struct groups *groups,
-			enum event event)
+/* With no table of places above it, the tree leaves the first screen room for functions. */
+static void show_summary_tree(struct page *page, const struct selection *selection)
+{
+	cleanup(sites_free) struct sites sites = { page->labeler };
+
+	show_short_tree(page, &sites, selection,
+			page->report->off_cpu ? 24 : FIRST_SCREEN - 12 - MIN(page->lines, 14));
+}
+
+/* One event's tree and table. */
+struct stack_sections {
+	struct selection selection;
+	char *remark;
+	struct section_apart tree, table;
+};
+
+static void begin_stacks(struct stack_sections *stacks, const struct page *page,
+			 const struct groups *groups, enum event event)
 {
 	static const char *const event_names[] = { "", " on the CPU", " off the CPU" };
 	const struct report *report = page->report;
 	const struct report_options *options = &report->options;
 	bool left_out = wants_summary(options) && idle_would_drown_the_rest(report, groups);
-	auto_free char *remark =
-		xasprintf("%s%s", event_names[event], left_out ? ", without the idle threads" : "");
-	struct selection selection = { .remark = remark };
+	struct selection *selection = &stacks->selection;
 
+	selection->remark = stacks->remark =
+		xasprintf("%s%s", event_names[event], left_out ? ", without the idle threads" : "");
+	array_reserve(&selection->entries, report->snapshot->entries.count);
 	array_for_each(entry, &report->snapshot->entries)
 		if (event != (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) &&
 		    !(left_out && is_of_idle_thread(report, groups, entry)))
-			selection_add(&selection, entry);
-	if (!selection.entries.count)
+			selection_add(selection, entry);
+	if (!selection->entries.count)
 		return;
 
-	if (options->sort.count)
-		show_sorted_table(page, &selection);
-	/* With no table of places above it, the tree leaves the first screen room for functions. */
-	if (options->call_graph == CALL_GRAPH_SUMMARY && !options->sort.count)
-		show_short_tree(page, sites, &selection,
-				report->off_cpu ? 24 : FIRST_SCREEN - 12 - MIN(page->lines, 14));
-	else if (options->call_graph != CALL_GRAPH_SUMMARY &&
-		 options->call_graph != CALL_GRAPH_NONE)
-		show_whole_tree(page, &selection);
-	if (!options->sort.count)
-		show_functions(page, &selection);
-	array_free(&selection.entries);
+	if (options->call_graph == CALL_GRAPH_CALLER || options->call_graph == CALL_GRAPH_CALLEE)
+		section_begin(&stacks->tree, page, show_whole_tree, selection);
+	else if (options->call_graph == CALL_GRAPH_SUMMARY && !options->sort.count)
+		section_begin(&stacks->tree, page, show_summary_tree, selection);
+	section_begin(&stacks->table, page,
+		      options->sort.count ? show_sorted_table : show_functions, selection);
+}
+
+static void end_stacks(struct stack_sections *stacks, struct page *page)
+{
+	bool table_first = page->report->options.sort.count;
+
+	section_end(table_first ? &stacks->table : &stacks->tree, page);
+	section_end(table_first ? &stacks->tree : &stacks->table, page);
+	array_free(&stacks->selection.entries);
+	free(stacks->remark);
 }
 
 static void show_emptiness(struct page *page)
@@ -179,16 +201,19 @@ void show_sections(struct page *page, struct sites *sites, const struct groups *
 {
 	const struct report *report = page->report;
 	auto_array unnamed_list unnamed = find_unnamed_files(report);
+	struct stack_sections first = { 0 }, second = { 0 };
 
 	warn_of_unnamed(page, &unnamed);
 	show_deadlocks(page, sites);
 	if (groups->list.count && !report->options.sort.count)
 		show_threads(page, groups);
+	begin_stacks(&first, page, groups, report->two_events ? EVENT_RUNNING : EVENT_BOTH);
+	if (report->two_events)
+		begin_stacks(&second, page, groups, EVENT_WAITING);
 	if (report->off_cpu && wants_summary(&report->options))
 		show_places(page, sites, groups);
-	show_stacks(page, sites, groups, report->two_events ? EVENT_RUNNING : EVENT_BOTH);
-	if (report->two_events)
-		show_stacks(page, sites, groups, EVENT_WAITING);
+	end_stacks(&first, page);
+	end_stacks(&second, page);
 	show_unnamed(page, &unnamed);
 }
 

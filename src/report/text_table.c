@@ -38,18 +38,29 @@ static size_t widest_cell(const struct page *page, const row_list *rows, enum so
 	return widest;
 }
 
+struct function_reader {
+	struct stack_reader reader;
+	struct labeler *labeler;
+};
+
 /* Every wait ends in the scheduler, so its self time goes to the function that called the kernel.
  */
+static void read_functions(struct stack_reader *reader, const struct entry_key *key,
+			   label_list *out)
+{
+	bool ends_before_kernel = state_is_waiting(key->state) && key->user > STACK_TRUNCATED;
+
+	labeler_stack(container_of(reader, struct function_reader, reader)->labeler, key->user,
+		      ends_before_kernel ? STACK_NONE : key->kernel, out);
+}
+
 static row_list function_rows(struct page *page, const struct selection *selection)
 {
-	auto_array entry_list entries = { 0 };
+	struct function_reader functions = { { read_functions }, page->labeler };
 
-	array_append(&entries, selection->entries.items, selection->entries.count);
-	array_for_each(entry, &entries)
-		if (state_is_waiting(entry->key.state) && entry->key.user > STACK_TRUNCATED)
-			entry->key.kernel = STACK_NONE;
-	return rows_collapse(page->labeler, &entries,
-			     &(struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 });
+	return rows_collapse_with(page->labeler, &selection->entries,
+				  &(struct sort_keys){ { SORT_SYMBOL, SORT_DSO }, 2 },
+				  &functions.reader);
 }
 
 struct function_columns page_function_headings(struct page *page, const row_list *rows)
