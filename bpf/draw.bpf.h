@@ -14,6 +14,7 @@
 #define LONG_WAIT (10 * MILLISECOND)
 #define LONG_WAITS_PER_THREAD 4 /* a second */
 #define LONG_WAITS_PER_ROUND 32 /* on each CPU, in LONGEST_ROUND */
+#define QUIET_WAITS 16		/* between two long ones */
 
 /* The threshold halves for each longest round that has passed without being filled. */
 static __always_inline __u64 current_threshold(struct cpu_state *cpu, __u64 now)
@@ -44,6 +45,10 @@ static __always_inline void count_stack(struct cpu_state *cpu, __u64 now, __u64 
 static __always_inline bool spare_exact_stack(struct cpu_state *cpu, struct thread *thread,
 					      __u64 now)
 {
+	/* One delay to the whole pool must leave some for a thread that seldom waits. */
+	bool quiet = thread->wait.number - thread->last_long_wait < QUIET_WAITS;
+
+	thread->last_long_wait = thread->wait.number;
 	/* Part of the count carries over, so a thread that always waits long stays out. */
 	if (now - thread->long_waits_since > SECOND) {
 		thread->long_waits_since = now;
@@ -53,8 +58,11 @@ static __always_inline bool spare_exact_stack(struct cpu_state *cpu, struct thre
 		cpu->exact_round_started_at = now;
 		cpu->exact_stacks = 0;
 	}
-	return thread->long_waits++ < LONG_WAITS_PER_THREAD &&
-	       cpu->exact_stacks++ < LONG_WAITS_PER_ROUND;
+	if (thread->long_waits++ >= LONG_WAITS_PER_THREAD ||
+	    cpu->exact_stacks >= (quiet ? LONG_WAITS_PER_ROUND : LONG_WAITS_PER_ROUND / 2))
+		return false;
+	cpu->exact_stacks++;
+	return true;
 }
 
 /* Each unit of the thread's position holds one point, at random. Counts those that it passes. */

@@ -44,7 +44,8 @@ struct thread {
 	__u64 resumed_at;
 	__u64 long_waits_since;
 	__u32 long_waits;
-	bool for_good; /* it stays a target, whatever its name or cgroup */
+	__u32 last_long_wait; /* its number */
+	bool for_good;	      /* it stays a target, whatever its name or cgroup */
 	bool in_exec;
 	__u64 image;
 	struct lost_time lost;

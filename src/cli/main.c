@@ -1,6 +1,7 @@
 #include <argp.h>
 #include <locale.h>
 
+#include "cli/agent_commands.h"
 #include "cli/browsing_commands.h"
 #include "cli/commands.h"
 #include "cli/recording_commands.h"
@@ -20,7 +21,9 @@ static const struct command {
 	{ "report", report_main, "any view of a recording" },
 	{ "top", top_main, "a live view in the terminal; given a recording, browses it" },
 	{ "diff", diff_main, "what changed between two recordings" },
+	{ "annotate", annotate_main, "a function's time by source line and instruction" },
 	{ "dump", dump_main, "a recording's header and records" },
+	{ "agent", agent_main, "profiles without end, to a folder or a server" },
 };
 
 static void show_help(FILE *out)

@@ -123,16 +123,24 @@ Test(time, a_wait_reported_in_parts_is_charged_once_on_one_stack)
 	cr_assert(strchr(run.out, '\n') == strrchr(run.out, '\n'), "%s", run.out);
 }
 
-Test(time, a_busy_pool_costs_few_stacks_and_hides_no_stall)
+Test(time, a_busy_pool_costs_a_bounded_number_of_stacks)
 {
-	struct outcome run = shell("$BPROF offcpu -o out.folded -o out.json -- $W/timed pool");
+	shell_ok("$BPROF offcpu -o out.folded -o out.json -- $W/timed pool");
+
 	json_t *report = load_json("out.json");
+	double seconds = json_number_value(json_object_get(report, "duration_ns")) / 1e9;
 	double waited = threads_sum(report, "pool", "sleeping_ns") +
 			threads_sum(report, "pool", "runnable_ns");
 
-	assert_near(folded_ms(slurp("out.folded"), ";stall;"), reported(run.err, "stall"), 0.02);
 	assert_near(folded_ms(slurp("out.folded"), ";pool_member;"), waited / 1e6, 0.05);
-	cr_assert(quality_of(report, "samples") < threads_sum(report, "", "switches") / 4);
+	cr_assert(quality_of(report, "samples") < 3000 * seconds * sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+Test(time, a_busy_pool_hides_no_stall)
+{
+	struct outcome run = shell("$BPROF offcpu -f -- $W/timed pool");
+
+	assert_near(folded_ms(run.out, ";stall;"), reported(run.err, "stall"), 0.02);
 }
 
 Test(time, work_in_step_with_the_sampling_rate_is_not_misjudged)

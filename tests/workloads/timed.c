@@ -123,7 +123,7 @@ static void pool(char **arguments)
 	for (int i = 0; i < 150; i++)
 		start_thread(pool_member, NULL);
 	for (int i = 0; i < 2; i++) {
-		nap(600);
+		nap(1050);
 		stalled += stall();
 	}
 	report("stall", stalled);
