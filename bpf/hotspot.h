@@ -12,9 +12,10 @@
 
 /* Offsets in the JVM's structures. A blob's count from the heap block that holds it. */
 struct jvm_fields {
-	__u32 block_used, blob_name, blob_header_size, blob_frame_size, blob_frame_complete;
+	__u32 block_size, block_used, blob_name, blob_header_size, blob_frame_size,
+		blob_frame_complete;
 	__u32 blob_code_begin, blob_code_end;
-	__u32 deopt_handler, deopt_mh_handler, original_pc, compile_id, compile_level;
+	__u32 deopt_handler, deopt_mh_handler, original_pc, stubs, compile_id, compile_level;
 	__u32 nmethod_size, blob_span; /* the last is how much to read for all of those */
 	__u32 const_method, constants, code_size, name_index, const_method_size;
 	__u32 pool_holder, pool_size, class_name;
@@ -66,7 +67,7 @@ struct jvm_note {
 _Static_assert(sizeof(struct jvm_note) == sizeof(struct note), "a note is a note");
 
 struct jvm_blob {
-	__u64 block, name, code_begin, deopt_handler, deopt_mh_handler;
+	__u64 block, name, code_begin, deopt_handler, deopt_mh_handler, stubs;
 	__u64 frame_size; /* in bytes, with the return address; 0 if it has none, or does not say */
 	__u32 code_size, frame_complete, original_pc, compile_id;
 	bool is_method, is_native;

@@ -101,6 +101,7 @@ verified_once int read_blob(struct jvm_walk *walk)
 	blob->deopt_handler = header_field(walk, fields->deopt_handler);
 	blob->deopt_mh_handler = header_field(walk, fields->deopt_mh_handler);
 	blob->original_pc = header_field(walk, fields->original_pc);
+	blob->stubs = blob->block + fields->block_size + (__u32)header_field(walk, fields->stubs);
 	blob->compile_id = header_field(walk, fields->compile_id);
 	return (__u8)header_field(walk, fields->block_used);
 }

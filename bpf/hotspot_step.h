@@ -39,6 +39,10 @@ struct interpreted_frame {
 #define SUB_RSP_MASK 0xfffdff
 #define SAVE_RBP_NEAR 0x246c8948
 #define SAVE_RBP_FAR 0x24ac8948
+#define POP_RAX 0x58
+#define JUMP_IF_EQUAL 0x840f
+#define COMPARE_IN_METHOD 0x7b8348
+#define LEA_R13 0x6c8d4c
 #define MOV_R10 0xba49
 #define CALL_R10 0xd2ff41
 
@@ -181,8 +185,12 @@ verified_once int step_interrupted_method(struct jvm_walk *walk, struct register
 	__u64 sp = registers->values[REG_SP], end = sp + walk->blob.frame_size;
 	__u32 code[2];
 
-	if (sp & 8)
+	if (sp & 8) {
+		/* The method has called one of its own stubs, on the way to the interpreter. */
+		if (registers->pc >= walk->blob.stubs && !walk->blob.is_native)
+			walk->note = (struct jvm_note){ .kind = JVM_CALL_STUB };
 		return leave_frameless(walk, registers, sp + 8);
+	}
 	if (!read_jvm(walk, registers->pc - sizeof(code[0]), code, sizeof(code)))
 		return JVM_UNREADABLE;
 
@@ -243,6 +251,16 @@ verified_once int returns_from_blob(struct jvm_walk *walk, __u64 end)
 	return true;
 }
 
+/* The adapter to the interpreter asks whether the method has been compiled, and then moves. */
+static inline bool has_yet_to_move(const struct jvm_walk *walk, __u64 pc)
+{
+	__u32 next = 0;
+
+	read_jvm(walk, pc, &next, 3);
+	return next == COMPARE_IN_METHOD || (__u16)next == JUMP_IF_EQUAL || next == LEA_R13 ||
+	       (__u8)next == POP_RAX;
+}
+
 /*
  * An adapter may move the return address, by way of rax, to make room for arguments. That matters
  * only to a compiled caller, whose stack pointer it first puts in r13.
@@ -258,6 +276,8 @@ verified_once int step_adapter(struct jvm_walk *walk, struct registers *register
 	__u64 sp = registers->values[REG_SP] + 8, sender_sp = registers->values[REG_SENDER_SP];
 	__u64 scratch = registers->values[REG_SCRATCH];
 
+	if (has_yet_to_move(walk, registers->pc))
+		return return_to(walk, registers, pc, sp);
 	if (pc == scratch && sender_sp - sp <= LARGEST_ARGUMENTS)
 		return return_to(walk, registers, pc, sender_sp);
 	if (pc != scratch && in_code_cache(&walk->lesson, scratch))

@@ -1,7 +1,17 @@
-/* The files of a JVM's frames, all of which are FRAME_JIT. Recordings hold these names. */
+/*
+ * The files of a JVM's frames, all of which are FRAME_JIT. Their serials tell the forms apart, and
+ * recordings hold both. A method's symbol is "java/util/List.add(Ljava/lang/Object;)Z".
+ */
 #pragma once
 
-#define JAVA_COMPILED "[java]"
-#define JAVA_INTERPRETED "[java interpreted]"
-#define JVM_STUBS "[jvm]"
-#define JVM_RUNTIME "[jvm runtime]" /* the interpreter and the call stub */
+#define JAVA_FILE "[java]"
+enum {
+	JAVA_COMPILED,
+	JAVA_INTERPRETED,
+};
+
+#define JVM_FILE "[jvm]"
+enum {
+	JVM_STUBS,
+	JVM_RUNTIME, /* the interpreter and the call stub */
+};

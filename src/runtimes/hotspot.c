@@ -1,6 +1,7 @@
 /* HotSpot as a runtime: recognises JVMs, teaches BPF their layout, and shows their frames. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <inttypes.h>
 
 #include "process/remote.h"
 #include "profile/java.h"
@@ -24,6 +25,7 @@ struct hotspot {
 	struct table jvms;    /* by image */
 	struct table refused; /* files, by number */
 	size_t starting;
+	u64 stacks, early_stacks; /* that lost Java frames which BPF could not walk yet */
 	frame_id interpreter;
 	frame_list shown;
 };
@@ -67,6 +69,7 @@ static bool run_job(struct hotspot *hotspot, struct jvm *jvm, errand_step *job)
 {
 	if (!jvm->reader || jvm->process->user.stuck)
 		return false;
+	jvm_forget_memory(jvm->reader);
 	if (errand_run(hotspot->host->errands, job, jvm_reader_destroy, jvm->reader))
 		return true;
 	jvm->reader = NULL;
@@ -159,10 +162,19 @@ static void forget(void *state, struct process *process)
 	free_jvm(table_remove(&hotspot->jvms, process->image));
 }
 
+static void report_early_stacks(const struct hotspot *hotspot)
+{
+	auto_free char *count = xasprintf("%" PRIu64, hotspot->early_stacks);
+
+	profile_set_metadata(hotspot->host->profile, "stacks before Java was recognised", count);
+}
+
 static void tick(void *state, bool last)
 {
 	struct hotspot *hotspot = state;
 
+	if (last && hotspot->stacks)
+		report_early_stacks(hotspot);
 	if (!hotspot->starting)
 		return;
 	hotspot->starting = 0;
@@ -205,12 +217,12 @@ static enum walk_end step_generated(void *state, struct process *process,
 }
 
 /* Frames that read the same are the same, whichever code or process they came from. */
-static frame_id add_frame(struct profile *profile, const char *file,
+static frame_id add_frame(struct profile *profile, const char *file, u32 form,
 			  const struct source_place *places, size_t count)
 {
 	struct frame frame = {
 		.file = profile_add_file(
-			profile, (struct profile_file){ profile_add_string(profile, file) }),
+			profile, (struct profile_file){ profile_add_string(profile, file), form }),
 		.kind = FRAME_JIT,
 	};
 	frame_id unseen = profile->frames.count;
@@ -226,10 +238,10 @@ static frame_id add_frame(struct profile *profile, const char *file,
 	return id;
 }
 
-static frame_id add_jvm_frame(struct profile *profile, const char *file, const char *name)
+static frame_id add_jvm_frame(struct profile *profile, u32 form, const char *name)
 {
-	return add_frame(profile, file, &(struct source_place){ profile_add_string(profile, name) },
-			 1);
+	return add_frame(profile, JVM_FILE, form,
+			 &(struct source_place){ profile_add_string(profile, name) }, 1);
 }
 
 static frame_id frame_of(struct profile *profile, const struct jvm_reader *reader,
@@ -253,7 +265,7 @@ static frame_id frame_of(struct profile *profile, const struct jvm_reader *reade
 			place->line,
 		};
 	}
-	return add_frame(profile,
+	return add_frame(profile, JAVA_FILE,
 			 naming->note.kind == JVM_COMPILED ? JAVA_COMPILED : JAVA_INTERPRETED,
 			 places, naming->place_count);
 }
@@ -301,7 +313,8 @@ static bool nothing_unloaded_since(struct hotspot *hotspot, struct jvm *jvm, u32
 {
 	u32 now;
 
-	return remote_read(hotspot->host->errands, &jvm->process->user, jvm->process->pid,
+	return jvm->reader && jvm->reader->counts_collections &&
+	       remote_read(hotspot->host->errands, &jvm->process->user, jvm->process->pid,
 			   jvm->lesson.collections, &now, sizeof(now)) == sizeof(now) &&
 	       now == collections;
 }
@@ -369,6 +382,8 @@ static void rewrite(void *state, struct process *process, struct runtime_stack *
 		show_note(hotspot, jvm, note_at(walked, next++), stack->frames.items[i]);
 	}
 	stack->cut |= i < walked->depth;
+	hotspot->stacks++;
+	hotspot->early_stacks += i < walked->depth && !stack->record->note_count;
 	stack->frames.count = 0;
 	array_append(&stack->frames, hotspot->shown.items, hotspot->shown.count);
 }

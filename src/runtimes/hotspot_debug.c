@@ -119,7 +119,7 @@ bool find_scopes(const struct compiled_info *info, u32 pc_offset, bool interrupt
 			out->exact = scope && pc == pc_offset;
 		}
 	}
-	if (out->exact)
+	if (out->exact || (after && info->describes_every_pc))
 		return take_scopes(info, after, out);
 	if (!take_scopes(info, after ?: before, out) ||
 	    !take_scopes(info, after ? before : 0, &earlier))

@@ -22,6 +22,7 @@ struct compiled_info {
 	struct cursor points; /* PcDescs */
 	u32 point_size, point_pc, point_scope;
 	bool without_zeros;
+	bool describes_every_pc; /* each point then stands for the code that leads up to it */
 };
 
 struct scope {
@@ -36,8 +37,9 @@ struct scopes {
 };
 
 /*
- * The JVM describes only calls and polls. Between two of those, code is taken to belong to the
- * inlined calls that both lie in, and to the line of the later one. False if the data is unsound.
+ * By default the JVM describes only calls and polls. Between two of those, code is taken to belong
+ * to the inlined calls that both lie in, and to the line of the later one. False if the data is
+ * unsound.
  */
 bool find_scopes(const struct compiled_info *info, u32 pc_offset, bool interrupted,
 		 struct scopes *out);

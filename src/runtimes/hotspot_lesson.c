@@ -2,6 +2,7 @@
 #include "runtimes/hotspot_reader.h"
 
 #define MAX_CODELETS 1024
+#define MAX_FLAGS 4096
 /* Above any address, so that the searches in a lesson pass over what is not in use. */
 #define UNUSED ((u64)INT64_MAX)
 
@@ -98,6 +99,31 @@ static bool read_interpreter(struct jvm_reader *reader)
 	return entries && lesson->returns_end && lesson->returns_end <= lesson->entries_start;
 }
 
+static bool is_on(struct jvm_reader *reader, u64 flag)
+{
+	return jvm_number(reader, jvm_number(reader, flag + reader->layout.flag_address, 8), 1);
+}
+
+static void read_flags(struct jvm_reader *reader)
+{
+	const struct jvm_layout *layout = &reader->layout;
+	u64 flags = jvm_number(reader, layout->flags, 8);
+	u64 count = jvm_number(reader, layout->flag_count, 8);
+
+	reader->counts_collections = true;
+	for (u64 i = 0; i < MIN(count, MAX_FLAGS); i++) {
+		u64 flag = flags + i * layout->flag_size;
+		char name[32];
+
+		jvm_string(reader, jvm_number(reader, flag + layout->flag_name, 8), name,
+			   sizeof(name));
+		if (!strcmp(name, "DebugNonSafepoints"))
+			reader->describes_every_pc = is_on(reader, flag);
+		else if (!strcmp(name, "UseShenandoahGC"))
+			reader->counts_collections = !is_on(reader, flag);
+	}
+}
+
 void jvm_read_lesson(void *job)
 {
 	struct jvm_reader *reader = job;
@@ -115,6 +141,7 @@ void jvm_read_lesson(void *job)
 	lesson->archive = jvm_number(reader, layout->archive_start, 8);
 	lesson->archive_size = jvm_number(reader, layout->archive_end, 8) - lesson->archive;
 	lesson->collections = jvm_number(reader, layout->java_heap, 8) + layout->collections;
+	read_flags(reader);
 	if (read_heaps(reader) && read_interpreter(reader))
 		reader->verdict = JVM_READY;
 	else

@@ -1,7 +1,7 @@
 /*
  * Names the frames that a walk noted. The JVM has run on since, and may have put other code or
- * another class in the same place, so each name counts only if its note's identity still holds
- * after everything has been read.
+ * another class in the same place. So a method's symbols must have the hashes that were noted, and
+ * compiled code must still have its compile id after its methods have been read.
  */
 #include "runtimes/hotspot_reader.h"
 
@@ -79,25 +79,18 @@ static struct java_method describe_method(struct jvm_reader *reader)
 	return method;
 }
 
-static bool still_there(struct jvm_reader *reader, u64 address, u64 fingerprint)
-{
-	return find_method(&reader->walk, address) &&
-	       reader->walk.method.fingerprint == fingerprint;
-}
-
 static const struct java_method *method_at(struct jvm_reader *reader, u64 address, u64 fingerprint)
 {
 	u64 key = mix(mix(0, address), fingerprint);
 	struct java_method *method = table_get(&reader->methods, key);
 
 	if (!method) {
-		if (!still_there(reader, address, fingerprint) ||
+		if (!find_method(&reader->walk, address) ||
+		    reader->walk.method.fingerprint != fingerprint ||
 		    (!fingerprint && !find_method_names(&reader->walk)))
 			return NULL;
 		method = xcalloc(1, sizeof(*method));
 		*method = describe_method(reader);
-		if (!still_there(reader, address, fingerprint))
-			*method->function = '\0';
 		table_put(&reader->methods, key, method);
 	}
 	return *method->function ? method : NULL;
@@ -159,6 +152,7 @@ static struct compiled_info read_compiled_info(struct jvm_reader *reader)
 		.point_pc = layout->point_pc,
 		.point_scope = layout->point_scope,
 		.without_zeros = reader->without_zeros,
+		.describes_every_pc = reader->describes_every_pc,
 	};
 }
 
@@ -176,9 +170,9 @@ static bool name_compiled(struct jvm_reader *reader, const struct jvm_note *note
 		if (!info.points.left ||
 		    !find_scopes(&info, note->position, note->interrupted, &scopes))
 			return false;
-		/* Other code may have come here since, but would not make a call at this very pc.
-		 */
-		if (note->late && !scopes.exact)
+		/* A sweeper frees code without a collection. Its successor would not call from this
+		 * very pc. */
+		if (note->late && reader->has_sweeper && !scopes.exact)
 			return false;
 	}
 	if (!scopes.count)
@@ -188,7 +182,7 @@ static bool name_compiled(struct jvm_reader *reader, const struct jvm_note *note
 			       method_in_code(reader, note->identity, scopes.items[i].method),
 			       scopes.items[i].bytecode_index))
 			return false;
-	return read_nmethod(reader, note) == method;
+	return true;
 }
 
 static void name_stub(struct jvm_reader *reader, struct naming *naming)
@@ -225,4 +219,8 @@ void jvm_name_frames(void *job)
 			name_stub(reader, naming);
 		naming->place_count = named ? reader->places.count - naming->first_place : 0;
 	}
+	jvm_forget_memory(reader);
+	array_for_each(naming, &reader->namings)
+		if (naming->note.kind == JVM_COMPILED && !read_nmethod(reader, &naming->note))
+			naming->place_count = 0;
 }

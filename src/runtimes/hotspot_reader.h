@@ -9,6 +9,8 @@
 #include "runtimes/hotspot_debug.h"
 
 #define STACK_WINDOW (16 * KIB)
+#define PIECE_SIZE (2 * KIB)
+#define PIECE_COUNT 61
 
 /* The tables that libjvm exports, and the variables that describe their rows. */
 enum jvm_export {
@@ -39,12 +41,13 @@ struct jvm_layout {
 	u64 blob_name, blob_header_size, blob_frame_size, blob_frame_complete;
 	u64 blob_code_begin, blob_code_end;
 	u64 nmethod_size, method, deopt_handler, deopt_mh_handler, original_pc;
-	u64 compile_id, compile_level, metadata, scopes, points, points_end;
+	u64 stubs, compile_id, compile_level, metadata, scopes, points, points_end;
 	u64 point_size, point_pc, point_scope;
 	u64 const_method, const_method_size, const_method_words, method_flags, has_lines;
 	u64 constants, code_size, name_index, signature_index;
 	u64 pool_size, pool_holder, source_index, class_name, symbol_length, symbol_body;
 	u64 interpreter, queue_buffer, queue_limit, queue_end, codelet_size, codelet_description;
+	u64 flags, flag_count, flag_size, flag_name, flag_address;
 	u64 sender_sp_slot, call_sp_slot;
 	u64 call_stub_return, archive_start, archive_end, java_heap, collections;
 };
@@ -88,10 +91,13 @@ struct walked_frame {
 struct jvm_reader {
 	u32 pid;
 	u64 exports[EXPORT_COUNT];
+	/* Memory that this job has read: a system call costs more than copying a piece. */
+	u64 piece_ends[PIECE_COUNT];
+	u8 pieces[PIECE_COUNT][PIECE_SIZE];
 
 	enum jvm_verdict verdict;
 	char release[48]; /* "" if it does not say */
-	bool without_zeros;
+	bool without_zeros, has_sweeper, describes_every_pc, counts_collections;
 	struct jvm_layout layout;
 	ARRAY(struct stub_routine) routines;
 	struct jvm_walk walk;
@@ -121,12 +127,15 @@ void jvm_name_frames(void *job);
 
 void jvm_reader_destroy(void *job);
 
+/* Call it before each job, and wherever what has been read must be read again. */
+void jvm_forget_memory(struct jvm_reader *reader);
+
 /* For the jobs. */
-bool jvm_peek(const struct jvm_reader *reader, u64 address, void *out, size_t size);
+bool jvm_peek(struct jvm_reader *reader, u64 address, void *out, size_t size);
 /* A number of up to 8 bytes, or 0. */
-u64 jvm_number(const struct jvm_reader *reader, u64 address, size_t size);
+u64 jvm_number(struct jvm_reader *reader, u64 address, size_t size);
 /* A C string, cut to fit, or "". */
-void jvm_string(const struct jvm_reader *reader, u64 address, char *out, size_t size);
+void jvm_string(struct jvm_reader *reader, u64 address, char *out, size_t size);
 /* Valid until the next call. Empty if it cannot all be read, or is larger than any real one. */
 struct cursor jvm_bytes(struct jvm_reader *reader, u64 address, u64 size);
 void jvm_forget_methods(struct jvm_reader *reader);

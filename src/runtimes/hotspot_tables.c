@@ -36,6 +36,10 @@ struct wanted {
 static const struct wanted wanted_fields[] = {
 	WANT(major_version, "Abstract_VM_Version", "_vm_major_version"),
 	WANT(release, "Abstract_VM_Version", "_s_vm_release"),
+	WANT(flags, "JVMFlag", "flags"),
+	WANT(flag_count, "JVMFlag", "numFlags"),
+	WANT(flag_name, "JVMFlag", "_name"),
+	WANT(flag_address, "JVMFlag", "_addr"),
 	WANT(heaps, "CodeCache", "_heaps"),
 	WANT(array_length, "GrowableArrayBase", "_len"),
 	WANT(array_data, "GrowableArray<int>", "_data"),
@@ -57,6 +61,7 @@ static const struct wanted wanted_fields[] = {
 	WANT(deopt_mh_handler, "CompiledMethod", "_deopt_mh_handler_begin"),
 	WANT(scopes, "CompiledMethod", "_scopes_data_begin"),
 	WANT(original_pc, "nmethod", "_orig_pc_offset"),
+	WANT(stubs, "nmethod", "_stub_offset"),
 	WANT(compile_id, "nmethod", "_compile_id"),
 	WANT(compile_level, "nmethod", "_comp_level"),
 	WANT(metadata, "nmethod", "_metadata_offset"),
@@ -92,9 +97,13 @@ static const struct wanted wanted_fields[] = {
 };
 
 static const struct wanted wanted_types[] = {
-	WANT(block_size, "HeapBlock"),	 WANT(nmethod_size, "nmethod"),
-	WANT(point_size, "PcDesc"),	 WANT(const_method_size, "ConstMethod"),
-	WANT(pool_size, "ConstantPool"), { 0 },
+	WANT(flag_size, "JVMFlag"),
+	WANT(block_size, "HeapBlock"),
+	WANT(nmethod_size, "nmethod"),
+	WANT(point_size, "PcDesc"),
+	WANT(const_method_size, "ConstMethod"),
+	WANT(pool_size, "ConstantPool"),
+	{ 0 },
 };
 
 static const struct wanted wanted_constants[] = {
@@ -203,6 +212,7 @@ static struct jvm_fields walk_fields(const struct jvm_layout *layout)
 	u64 blob = layout->block_size;
 
 	return (struct jvm_fields){
+		.block_size = blob,
 		.block_used = layout->block_header + layout->block_used,
 		.blob_name = blob + layout->blob_name,
 		.blob_header_size = blob + layout->blob_header_size,
@@ -213,6 +223,7 @@ static struct jvm_fields walk_fields(const struct jvm_layout *layout)
 		.deopt_handler = blob + layout->deopt_handler,
 		.deopt_mh_handler = blob + layout->deopt_mh_handler,
 		.original_pc = blob + layout->original_pc,
+		.stubs = blob + layout->stubs,
 		.compile_id = blob + layout->compile_id,
 		.compile_level = blob + layout->compile_level,
 		.nmethod_size = layout->nmethod_size,
@@ -246,6 +257,7 @@ void jvm_read_tables(void *job)
 	u64 version = jvm_number(reader, layout->major_version, 4);
 
 	reader->without_zeros = version >= 20;
+	reader->has_sweeper = version < 20;
 	reader->walk.lesson.fields = walk_fields(layout);
 	if (is_supported(layout, version))
 		reader->verdict = JVM_STARTING;
