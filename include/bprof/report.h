@@ -105,10 +105,15 @@ int bprof_report_set_kallsyms(struct bprof_report *report, const char *path);
 enum {
 	BPROF_SHOW_IP = 1 << 0, /* an unknown symbol shows its own address, not its function's */
 	BPROF_NO_INLINE = 1 << 1,
-	BPROF_NO_DEMANGLE = 1 << 2
+	BPROF_NO_DEMANGLE = 1 << 2,
+	BPROF_SHOW_RUNTIME_FRAMES = 1 << 3, /* a JVM's interpreter and call stub */
+	BPROF_NO_MERGE_METHODS = 1 << 4	    /* an interpreted method is "Cart.add [interpreted]" */
 };
 
 int bprof_report_set_naming(struct bprof_report *report, unsigned flags);
+
+/* Restores Java names from a mapping file of ProGuard's or R8's, besides those added before. */
+int bprof_report_add_proguard_mapping(struct bprof_report *report, const char *path);
 
 /* ---- Reading. Frames, mappings and strings last until a rewind. ---- */
 

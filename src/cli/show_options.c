@@ -20,6 +20,9 @@ enum {
 	OPTION_SHOW_IP,
 	OPTION_NO_INLINE,
 	OPTION_NO_DEMANGLE,
+	OPTION_SHOW_RUNTIME_FRAMES,
+	OPTION_NO_MERGE_METHODS,
+	OPTION_PROGUARD_MAPPING,
 };
 
 static const struct argp_option option_list[] = {
@@ -44,6 +47,12 @@ static const struct argp_option option_list[] = {
 	{ "show-ip", OPTION_SHOW_IP, 0, 0, "Show each frame's instruction: main+0x1c" },
 	{ "no-inline", OPTION_NO_INLINE, 0, 0, "Do not show inlined functions as frames" },
 	{ "no-demangle", OPTION_NO_DEMANGLE, 0, 0, "Show symbols as the linker knows them" },
+	{ "show-runtime-frames", OPTION_SHOW_RUNTIME_FRAMES, 0, 0,
+	  "Show the JVM's interpreter and call stub as frames" },
+	{ "no-merge-methods", OPTION_NO_MERGE_METHODS, 0, 0,
+	  "Keep a Java method's interpreted and compiled forms apart" },
+	{ "proguard-mapping", OPTION_PROGUARD_MAPPING, "FILE", 0,
+	  "Restore Java names from a ProGuard or R8 mapping; repeatable" },
 	{ 0 },
 };
 
@@ -196,6 +205,14 @@ static int take_option(struct show_options *options, int key, char *value, struc
 	case OPTION_NO_DEMANGLE:
 		options->labels.no_demangle = true;
 		return 0;
+	case OPTION_SHOW_RUNTIME_FRAMES:
+		options->labels.show_runtime_frames = true;
+		return 0;
+	case OPTION_NO_MERGE_METHODS:
+		options->labels.no_merge_methods = true;
+		return 0;
+	case OPTION_PROGUARD_MAPPING:
+		return proguard_add_file(&options->labels.proguard, value, error);
 	case ARGP_KEY_END:
 		if (options->user_only && options->kernel_only)
 			return fail(
@@ -222,4 +239,5 @@ const struct argp show_argp = { option_list, parse_option, .help_filter = filter
 void show_options_free(struct show_options *options)
 {
 	array_free(&options->destinations);
+	proguard_free(&options->labels.proguard);
 }

@@ -107,6 +107,7 @@ void bprof_report_destroy(struct bprof_report *report)
 		return;
 	reading_destroy(report->reading);
 	view_destroy(report->view);
+	proguard_free(&report->naming.proguard);
 	recording_close(report->recording);
 	array_free(&report->metadata_names);
 	array_free(&report->metadata_values);
@@ -326,7 +327,8 @@ int bprof_report_set_naming(struct bprof_report *report, unsigned flags)
 {
 	int result = need_choices_open(report);
 
-	if (!result && flags & ~(BPROF_SHOW_IP | BPROF_NO_INLINE | BPROF_NO_DEMANGLE))
+	if (!result && flags & ~(BPROF_SHOW_IP | BPROF_NO_INLINE | BPROF_NO_DEMANGLE |
+				 BPROF_SHOW_RUNTIME_FRAMES | BPROF_NO_MERGE_METHODS))
 		result = fail(&report->error, EINVAL, "this libbprof has no naming flags %#x",
 			      flags);
 	if (!result)
@@ -334,8 +336,18 @@ int bprof_report_set_naming(struct bprof_report *report, unsigned flags)
 			.show_ip = flags & BPROF_SHOW_IP,
 			.no_inline = flags & BPROF_NO_INLINE,
 			.no_demangle = flags & BPROF_NO_DEMANGLE,
+			.show_runtime_frames = flags & BPROF_SHOW_RUNTIME_FRAMES,
+			.no_merge_methods = flags & BPROF_NO_MERGE_METHODS,
+			.proguard = report->naming.proguard,
 		};
 	return outcome(report, result);
+}
+
+int bprof_report_add_proguard_mapping(struct bprof_report *report, const char *path)
+{
+	return outcome(report,
+		       need_choices_open(report) ?:
+			       proguard_add_file(&report->naming.proguard, path, &report->error));
 }
 
 static int begin_reading(struct bprof_report *report)

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "profile/java.h"
+
 struct labelled_frame {
 	const struct frame_name *name; /* that the labels were made from */
 	struct label_range labels;
@@ -98,31 +100,80 @@ static const char *tag_of(const struct label *label)
 	return label->inlined ? "_[i]" : NULL;
 }
 
-static void add_label(struct labeler *labeler, struct label label, const struct source_place *place,
-		      u64 function_start)
+static bool lies_in(const struct profile *profile, const struct frame *frame, const char *path)
 {
-	string_id name = labeler->options.no_demangle ? place->symbol ?: place->function :
-			 place->function	      ?:
-							place->symbol;
-	u64 offset = profile_frame(labeler->profile, label.frame)->offset;
+	return frame->kind == FRAME_JIT &&
+	       !strcmp(profile_string(profile, profile_file(profile, frame->file)->path), path);
+}
 
-	if (!name && label.inlined)
+static bool has_form(const struct profile *profile, const struct frame *frame, const char *path,
+		     u32 form)
+{
+	return profile_file(profile, frame->file)->serial == form && lies_in(profile, frame, path);
+}
+
+/* The label has its source and line, and its name if there is one. */
+static void add_label(struct labeler *labeler, struct label label, u64 function_start)
+{
+	const struct frame *frame = profile_frame(labeler->profile, label.frame);
+
+	label.named = label.name;
+	if (!label.named && label.inlined)
 		return;
-	label.named = name;
-	label.name = name ? labeler_string(labeler, name) :
-			    made_up_name(labeler, &label, function_start);
-	if (name && labeler->options.show_ip && !label.inlined && label.kind != FRAME_JIT &&
-	    offset >= function_start)
-		label.name = with_offset(labeler, label.name, offset - function_start);
+	if (!label.named)
+		label.name = made_up_name(labeler, &label, function_start);
+	else if (labeler->options.show_ip && !label.inlined && label.kind != FRAME_JIT &&
+		 frame->offset >= function_start)
+		label.name = with_offset(labeler, label.name, frame->offset - function_start);
+	else if (labeler->options.no_merge_methods &&
+		 has_form(labeler->profile, frame, JAVA_FILE, JAVA_INTERPRETED))
+		label.name = with_suffix(labeler, label.name, " [interpreted]");
 	label.tagged =
 		tag_of(&label) ? with_suffix(labeler, label.name, tag_of(&label)) : label.name;
-	label.source = labeler_string(labeler, place->source);
-	label.line = place->line;
 
 	u32 function[] = { label.name, label.dso, label.kind };
 
 	label.function = intern_add(&labeler->functions, function, sizeof(function));
 	array_push(&labeler->labels, label);
+}
+
+/* False if no mapping knows the place. An obfuscator inlines too. */
+static bool add_restored(struct labeler *labeler, struct label label,
+			 const struct source_place *place)
+{
+	const struct profile *profile = labeler->profile;
+
+	if (!labeler->options.proguard.files.count || labeler->options.no_demangle ||
+	    !lies_in(profile, profile_frame(profile, label.frame), JAVA_FILE))
+		return false;
+
+	cleanup(restored_places_free) restored_places restored = proguard_restore(
+		&labeler->options.proguard, profile_string(profile, place->symbol), place->line);
+
+	for (size_t i = restored.count; i--; label.inlined = true) {
+		label.name = labeler_add_text(labeler, restored.items[i].function);
+		label.source = labeler_add_text(labeler, restored.items[i].source);
+		label.line = restored.items[i].line;
+		add_label(labeler, label, 0);
+		if (labeler->options.no_inline)
+			break;
+	}
+	return restored.count;
+}
+
+static void add_place(struct labeler *labeler, struct label label, const struct source_place *place,
+		      u64 function_start)
+{
+	string_id name = labeler->options.no_demangle ? place->symbol ?: place->function :
+			 place->function	      ?:
+							place->symbol;
+
+	if (add_restored(labeler, label, place))
+		return;
+	label.name = labeler_string(labeler, name);
+	label.source = labeler_string(labeler, place->source);
+	label.line = place->line;
+	add_label(labeler, label, function_start);
 }
 
 static struct label_range add_labels(struct labeler *labeler, frame_id id,
@@ -135,13 +186,15 @@ static struct label_range add_labels(struct labeler *labeler, frame_id id,
 		.dso = labeler_add_text(labeler, basename(path)),
 		.frame = id,
 		.kind = frame->kind,
+		.hidden = !labeler->options.show_runtime_frames &&
+			  has_form(profile, frame, JVM_FILE, JVM_RUNTIME),
 	};
 	label_id first = labeler->labels.count;
 
 	if (!name || !name->count)
-		add_label(labeler, label, &(struct source_place){ 0 }, frame->offset);
+		add_label(labeler, label, frame->offset);
 	for (size_t i = name ? name->count : 0; i--; label.inlined = true) {
-		add_label(labeler, label, &name->places[i], name->function_start);
+		add_place(labeler, label, &name->places[i], name->function_start);
 		if (labeler->options.no_inline)
 			break;
 	}
@@ -174,14 +227,11 @@ static void append_frames(struct labeler *labeler, struct stack stack, bool join
 
 	for (size_t i = stack.depth; i--;) {
 		struct label_range range = labels_of(labeler, stack.frames[i]);
+		const struct label *label = labeler_label(labeler, range.first);
 
-		if (join_unnamed) {
-			const struct label *label = labeler_label(labeler, range.first);
-
-			if (!label->named && label->name == previous)
-				continue;
-			previous = label->name;
-		}
+		if (label->hidden || (join_unnamed && !label->named && label->name == previous))
+			continue;
+		previous = label->name;
 
 		label_id *ids = array_extend(out, range.count);
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "profile/profile.h"
+#include "profile/proguard.h"
 
 typedef u32 text_id; /* equal texts have equal ids, and 0 is "" */
 typedef u32 label_id;
@@ -19,6 +20,9 @@ struct label_options {
 	bool show_ip; /* the instruction too: "main+0x1c" */
 	bool no_inline;
 	bool no_demangle;
+	bool show_runtime_frames; /* a JVM's interpreter and call stub */
+	bool no_merge_methods;	  /* "Cart.add [interpreted]" */
+	struct proguard proguard; /* borrowed */
 };
 
 /* One function at one frame. */
@@ -32,7 +36,8 @@ struct label {
 	frame_id frame;
 	u8 kind; /* enum frame_kind */
 	bool inlined;
-	bool named; /* false if the name was made up */
+	bool named;  /* false if the name was made up */
+	bool hidden; /* stacks leave it out */
 };
 
 /* A frame's labels have consecutive ids, outermost first. There is at least one. */
