@@ -28,16 +28,6 @@ struct http {
 #define curl(name) library_function(http->library, curl_##name)
 #define set(option, value) curl(easy_setopt)(http->easy, CURLOPT_##option, value)
 
-static int load_curl(void **library, struct error *error)
-{
-	return late_library_load("libcurl.so.4", "libcurl4", "--push", library, error);
-}
-
-int http_check(struct error *error)
-{
-	return load_curl(&(void *){ NULL }, error);
-}
-
 static size_t take_answer(char *bytes, size_t one, size_t size, void *answer)
 {
 	text_buffer *text = answer;
@@ -209,7 +199,7 @@ int http_create(const struct agent_options *options, const char *path, struct ht
 		struct error *error)
 {
 	void *library;
-	int status = load_curl(&library, error);
+	int status = late_library_load(LATE_CURL, &library, error);
 
 	if (status)
 		return status;

@@ -26,6 +26,3 @@ void http_post(struct http *http, const byte_array *body);
 /* Works until the deadline at most. Returns whether `wake_fd`, which may be -1, is readable. */
 bool http_wait(struct http *http, int wake_fd, u64 deadline, enum http_outcome *outcome,
 	       struct error *trouble);
-
-/* Fails if libcurl cannot be loaded. */
-int http_check(struct error *error);

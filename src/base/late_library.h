@@ -7,9 +7,15 @@
 
 #define library_function(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
-/* It stays loaded. The message says what needs it, and which package has it. */
-int late_library_load(const char *soname, const char *package, const char *purpose, void **out,
-		      struct error *error);
+enum late_library {
+	LATE_CURL,
+	LATE_DEBUGINFOD,
+	LATE_CAPSTONE,
+	LATE_LIBRARY_COUNT,
+};
 
-/* Such a program loads none of them. */
-bool program_is_static(void);
+/* What it is needed for, in a few words. */
+const char *late_library_purpose(enum late_library which);
+
+/* It stays loaded. The message says how to get it. */
+int late_library_load(enum late_library which, void **out, struct error *error);

@@ -3,8 +3,22 @@
 
 #include "capture/options.h"
 
-/* Whether profiling can work at all, and at this rate. */
+struct host_requirement {
+	const char *name;
+	int (*check)(u32 frequency, struct error *error);
+};
+
+/* What profiling needs that can be told without trying. The last has no name. */
+extern const struct host_requirement host_requirements[];
+
+/* Fails as the first of those does. */
 int host_check(u32 frequency, struct error *error);
+
+/* Whether other users' binaries and sleeping stacks can be read. */
+int host_check_other_users(struct error *error);
+
+/* For when /proc/kallsyms hides its addresses. */
+const char *host_remedy_for_kernel_names(void);
 
 /* Whether reading user memory from BPF can freeze a kernel with these `uname -r` and `-v`. */
 bool kernel_can_freeze(const char *release, const char *version);
