@@ -118,6 +118,8 @@ static void begin_next(struct agent *agent)
 		agent->end = duration == NEVER ? NEVER : time + duration;
 		agent->options->say("profiling %s at %u Hz", agent->options->target,
 				    agent->options->session.capture.frequency);
+	} else if (!predecessor && time > agent->handed_at) {
+		agent->options->say("capture has started again");
 	}
 	agent->began_at = time;
 	agent->children[CURRENT] = agent->children[NEXT];

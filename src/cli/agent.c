@@ -39,7 +39,7 @@ enum {
 	OPTION_LABEL,
 	OPTION_WINDOW,
 	OPTION_RENEW,
-	OPTION_ON_CPU,
+	OPTION_NO_WAITS,
 };
 
 static const struct argp_option option_list[] = {
@@ -57,7 +57,7 @@ static const struct argp_option option_list[] = {
 	{ .doc = "Windows:" },
 	{ "window", OPTION_WINDOW, "TIME", 0, "Their length, from 100ms to 1h (default 10s)" },
 	{ "label", OPTION_LABEL, "NAME=VALUE", 0, "A label of your own; may be repeated" },
-	{ "on-cpu", OPTION_ON_CPU, NULL, 0, "Leave out waits, and the cost of following them" },
+	{ "no-waits", OPTION_NO_WAITS, NULL, 0, "Leave out waits, and the cost of following them" },
 	{ "renew", OPTION_RENEW, "TIME", 0,
 	  "Hand over to a fresh process this often, which keeps memory flat (default 10m)" },
 	{ 0 },
@@ -181,7 +181,7 @@ static int set_option(struct arguments *arguments, int key, char *value, struct 
 		return parse_period(value, 100 * MILLISECOND, HOUR, &options->window, error);
 	case OPTION_RENEW:
 		return parse_period(value, 1, 36500 * DAY, &options->renewal, error);
-	case OPTION_ON_CPU:
+	case OPTION_NO_WAITS:
 		arguments->target.session.capture.off_cpu = false;
 		return 0;
 	case ARGP_KEY_ARG:

@@ -1,8 +1,9 @@
 """Stands in for Pyroscope on loopback: receiver.py ANSWERS [CERTIFICATE KEY]
 
 ANSWERS are statuses or "hang", separated by commas, one for each request; the last one repeats.
+With "deaf" it holds its port and refuses every connection.
 It writes its port to the file `port`, each request to `requests`, and each accepted series to
-`series`, as a line of its pprof's file and its labels.
+`series`, as a line of its pprof's file and its labels. With `--file BODY` it only does that last.
 """
 import http.server
 import itertools
@@ -50,6 +51,11 @@ def store(series):
         append("series", " ".join([path] + [f"{name}={value}" for name, value in sorted(labels)]))
 
 
+def accept(body):
+    for series in fields(body, 1):
+        store(series)
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -61,8 +67,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if answer == "hang":
             threading.Event().wait()
         if answer == "200":
-            for series in fields(body, 1):
-                store(series)
+            accept(body)
         text = b"" if answer == "200" else json.dumps({"message": f"no: {headers}"}).encode()
         self.send_response(int(answer))
         self.send_header("Location", "/elsewhere")
@@ -74,13 +79,20 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-answers = sys.argv[1].split(",")
 numbers = itertools.count()
-server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+if sys.argv[1] == "--file":
+    with open(sys.argv[2], "rb") as bodies:
+        accept(bodies.read())
+    sys.exit()
+answers = sys.argv[1].split(",")
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
+server.server_bind()
+if answers != ["deaf"]:
+    server.server_activate()
 if len(sys.argv) > 2:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(*sys.argv[2:])
     server.socket = context.wrap_socket(server.socket, server_side=True)
 append("port.new", server.server_port)
 os.rename("port.new", "port")
-server.serve_forever()
+threading.Event().wait() if answers == ["deaf"] else server.serve_forever()
