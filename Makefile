@@ -1,5 +1,6 @@
 # make          builds $(BUILD)/bprof
 # make tests    builds the test programs and their workloads; scripts/test runs them
+# make install, make static and make deb are described in docs/install.md
 # A folder with targets or libraries of its own has a build.mk.
 
 VERSION := 0.1.0
@@ -26,7 +27,7 @@ OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(SOURCES)))
 .DELETE_ON_ERROR:
 all: $(BUILD)/bprof
 
-include $(wildcard bpf/build.mk src/*/build.mk tests/build.mk tests/*/build.mk)
+include $(wildcard bpf/build.mk src/*/build.mk packaging/build.mk tests/build.mk tests/*/build.mk)
 
 # Headers that a build.mk generates, and adds to GENERATED.
 generated: $(GENERATED)
