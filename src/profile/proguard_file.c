@@ -79,8 +79,9 @@ static void parse_comment(struct proguard_file *file, char *comment)
 
 	if (!at || !file->classes.count || !strstr(comment, "\"sourceFile\""))
 		return;
-	at = strchr(at + strlen("\"fileName\""), '"');
-	if (at++)
+	at += strlen("\"fileName\"");
+	strsep(&at, "\"");
+	if (at)
 		file->classes.items[file->classes.count - 1].source = strsep(&at, "\"");
 }
 

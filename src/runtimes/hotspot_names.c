@@ -9,7 +9,7 @@
 
 #define LONGEST_SYMBOL 2048
 #define LARGEST_LINE_TABLE (256 * KIB)
-#define MAX_METHODS (1 << 18)
+#define MOST_METHOD_BYTES (128 * MIB)
 
 static bool read_jvm(const struct jvm_walk *walk, __u64 address, void *out, __u32 size)
 {
@@ -85,13 +85,17 @@ static const struct java_method *method_at(struct jvm_reader *reader, u64 addres
 	struct java_method *method = table_get(&reader->methods, key);
 
 	if (!method) {
-		if (!find_method(&reader->walk, address) ||
+		if (reader->method_bytes > MOST_METHOD_BYTES ||
+		    !find_method(&reader->walk, address) ||
 		    reader->walk.method.fingerprint != fingerprint ||
 		    (!fingerprint && !find_method_names(&reader->walk)))
 			return NULL;
 		method = xcalloc(1, sizeof(*method));
 		*method = describe_method(reader);
 		table_put(&reader->methods, key, method);
+		reader->method_bytes += sizeof(*method) + strlen(method->function) +
+					strlen(method->symbol) + strlen(method->source) +
+					method->lines.capacity * sizeof(struct line_row);
 	}
 	return *method->function ? method : NULL;
 }
@@ -115,6 +119,7 @@ static const struct java_method *method_in_code(struct jvm_reader *reader, u64 c
 	method = method_at(reader, address, reader->walk.method.fingerprint);
 	if (method)
 		table_put(&reader->inlined_methods, key, (void *)method);
+	reader->method_bytes += 2 * sizeof(struct table_slot);
 	return method;
 }
 
@@ -202,7 +207,7 @@ void jvm_name_frames(void *job)
 {
 	struct jvm_reader *reader = job;
 
-	if (reader->methods.count + reader->inlined_methods.count > MAX_METHODS)
+	if (reader->method_bytes > MOST_METHOD_BYTES / 2)
 		jvm_forget_methods(reader);
 	reader->places.count = 0;
 	array_for_each(naming, &reader->namings) {

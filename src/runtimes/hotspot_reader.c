@@ -78,6 +78,7 @@ void jvm_forget_methods(struct jvm_reader *reader)
 	}
 	table_free(&reader->methods);
 	table_free(&reader->inlined_methods);
+	reader->method_bytes = 0;
 }
 
 void jvm_reader_destroy(void *job)

@@ -111,6 +111,7 @@ struct jvm_reader {
 	ARRAY(struct naming) namings;
 	ARRAY(struct java_place) places; /* innermost first, valid until the next job */
 	struct table methods, inlined_methods;
+	size_t method_bytes;
 	byte_array bytes;
 };
 
