@@ -117,3 +117,35 @@ void flame_add_entries(struct flame *flame, const struct report *report, const e
 	array_free(&builder.stack);
 	array_free(&builder.text);
 }
+
+size_t paths_shared_steps(const struct path_set *set, const struct path *a, const struct path *b)
+{
+	const u32 *left = set->steps.items + a->start, *right = set->steps.items + b->start;
+	size_t shared = 0, limit = MIN(a->depth, b->depth);
+
+	while (shared < limit && left[shared] == right[shared])
+		shared++;
+	return shared;
+}
+
+static int by_steps(const void *left, const void *right, void *context)
+{
+	const struct path_set *set = context;
+	const struct path *a = &set->paths.items[*(const u32 *)left];
+	const struct path *b = &set->paths.items[*(const u32 *)right];
+	size_t shared = paths_shared_steps(set, a, b);
+
+	if (shared == MIN(a->depth, b->depth))
+		return COMPARE(a->depth, b->depth);
+	return COMPARE(set->steps.items[a->start + shared], set->steps.items[b->start + shared]);
+}
+
+u32 *paths_in_order(const struct path_set *set)
+{
+	u32 *order = xcalloc(set->paths.count + 1, sizeof(*order));
+
+	for (u32 i = 0; i < set->paths.count; i++)
+		order[i] = i;
+	qsort_r(order, set->paths.count, sizeof(*order), by_steps, (void *)set);
+	return order;
+}

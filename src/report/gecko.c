@@ -37,13 +37,19 @@ struct tick {
 
 struct track {
 	ARRAY(struct tick) ticks;
+	ARRAY(u32) entries; /* that have ticks, in the order of their stacks */
 	ARRAY(const struct span *) states;
+};
+
+struct link {
+	u32 caller; /* plus one */
+	u32 frame;
 };
 
 /* Each thread has tables of its own. */
 struct tables {
 	struct intern frames; /* a box and a category */
-	struct intern stacks; /* a parent, plus one, and a frame */
+	ARRAY(struct link) stacks;
 };
 
 struct timeline_writer {
@@ -84,6 +90,11 @@ void describe_gecko_loss(text_buffer *text, const struct report *report)
 	text_add(text, ". For full detail, narrow it with --time or --include-tid.");
 }
 
+static struct track *track_of(const struct timeline_writer *writer, thread_id thread)
+{
+	return &writer->tracks[report_thread_row(writer->report, thread)];
+}
+
 /*
  * Each entry carries its own remainder, from a start that differs between entries. So each is right
  * to within a sample, and many light ones are right together.
@@ -92,18 +103,20 @@ static void deal_ticks(struct timeline_writer *writer)
 {
 	const entry_list *entries = &writer->history->entries;
 	auto_free u64 *due = xcalloc(entries->count + 1, sizeof(*due));
+	auto_free bool *ticked = xcalloc(entries->count + 1, sizeof(*ticked));
+	auto_free u32 *order = paths_in_order(&writer->flame.set);
 	u64 interval = writer->interval;
 
 	for (u64 i = 0; i < entries->count; i++)
 		due[i] = (unsigned __int128)((i + 1) * 0x9e3779b97f4a7c15) * interval >> 64;
 	array_for_each(span, &writer->history->samples.list) {
 		const struct entry *entry = &entries->items[span->item];
-		struct track *track =
-			&writer->tracks[report_thread_row(writer->report, entry->key.thread)];
+		struct track *track = track_of(writer, entry->key.thread);
 		u64 *at = &due[span->item];
 
 		if (!entry->tally.weight)
 			continue;
+		ticked[span->item] |= *at < span->weight;
 		for (; *at < span->weight; *at += MIN(interval, UINT64_MAX - *at)) {
 			u64 offset =
 				(unsigned __int128)*at * (span->end - span->start) / span->weight;
@@ -112,6 +125,12 @@ static void deal_ticks(struct timeline_writer *writer)
 				   (struct tick){ span->start + offset, span->item });
 		}
 		*at -= span->weight;
+	}
+	for (size_t i = 0; i < entries->count; i++) {
+		struct track *track = track_of(writer, entries->items[order[i]].key.thread);
+
+		if (ticked[order[i]])
+			array_push(&track->entries, order[i]);
 	}
 }
 
@@ -135,27 +154,38 @@ static enum category category_of_box(const struct box *box, enum thread_state st
 								     of_kind[box->kind];
 }
 
-/* Plus one, and so 0 for a stack without frames. */
-static u32 add_stack(struct timeline_writer *writer, struct tables *tables, u32 entry)
+/* Neighbours in the order share their first frames, and so those rows of the table. */
+static void add_stacks(struct timeline_writer *writer, const struct track *track,
+		       struct tables *tables)
 {
-	const struct path *path = &writer->flame.set.paths.items[entry];
-	const u32 *steps = writer->flame.set.steps.items + path->start;
-	u8 state = writer->history->entries.items[entry].key.state;
-	u32 *stack = &writer->stack_of_entry[entry];
+	const struct path_set *set = &writer->flame.set;
+	auto_array ARRAY(u32) stacks = { 0 }; /* plus one, by step */
+	const struct path *before = NULL;
 
-	if (*stack)
-		return *stack;
-	/* The first step is the process. A waker's frames would pass for this thread's own. */
-	for (size_t i = 1; i < path->depth; i++) {
-		const struct box *box = flame_box(&writer->flame, steps[i]);
-		u32 frame[] = { steps[i], category_of_box(box, state) };
-		u32 link[] = { *stack, intern_add(&tables->frames, frame, sizeof(frame)) };
+	array_push(&stacks, 0); /* the first step is the process, which has no frame */
+	array_for_each(entry, &track->entries) {
+		const struct path *path = &set->paths.items[*entry];
+		const u32 *steps = set->steps.items + path->start;
+		size_t shared = before ? paths_shared_steps(set, before, path) : 0;
+		u8 state = writer->history->entries.items[*entry].key.state;
 
-		*stack = 1 + intern_add(&tables->stacks, link, sizeof(link));
-		if (box->kind >= BOX_OF_WAKER)
-			break;
+		stacks.count = CLAMP(shared, 1, stacks.count);
+		for (size_t i = stacks.count; i < path->depth; i++) {
+			const struct box *box = flame_box(&writer->flame, steps[i]);
+			u32 frame[] = { steps[i], category_of_box(box, state) };
+
+			/* A waker's frames would pass for this thread's own. */
+			if (box->kind > BOX_THREAD + BOX_OF_WAKER)
+				break;
+			array_push(
+				&tables->stacks,
+				(struct link){ stacks.items[i - 1],
+					       intern_add(&tables->frames, frame, sizeof(frame)) });
+			array_push(&stacks, tables->stacks.count);
+		}
+		writer->stack_of_entry[*entry] = stacks.items[stacks.count - 1];
+		before = path;
 	}
-	return *stack;
 }
 
 /* "NAME (in FILE)", as JSON. Any other form would be searched for a script's address and line. */
@@ -198,8 +228,7 @@ static int by_time(const void *left, const void *right)
 	return COMPARE(((const struct tick *)left)->time, ((const struct tick *)right)->time);
 }
 
-static void write_samples(struct timeline_writer *writer, struct track *track,
-			  struct tables *tables)
+static void write_samples(struct timeline_writer *writer, struct track *track)
 {
 	FILE *out = writer->out;
 
@@ -210,7 +239,7 @@ static void write_samples(struct timeline_writer *writer, struct track *track,
 	array_for_each(tick, &track->ticks) {
 		bool ran = writer->history->entries.items[tick->entry].key.state == STATE_RUNNING;
 
-		open_row(out, tick == track->ticks.items, add_stack(writer, tables, tick->entry));
+		open_row(out, tick == track->ticks.items, writer->stack_of_entry[tick->entry]);
 		write_milliseconds(out, ",", tick->time);
 		fprintf(out, ",0,%" PRIu64 "]", ran * writer->interval / MICROSECOND);
 	}
@@ -243,11 +272,9 @@ static void write_tables(struct timeline_writer *writer, const struct tables *ta
 	FILE *out = writer->out;
 
 	fputs(",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
-	for (u32 id = 0; id < tables->stacks.count; id++) {
-		const u32 *link = intern_get(&tables->stacks, id).bytes;
-
-		open_row(out, !id, link[0]);
-		fprintf(out, ",%u]", link[1]);
+	array_for_each(link, &tables->stacks) {
+		open_row(out, link == tables->stacks.items, link->caller);
+		fprintf(out, ",%u]", link->frame);
 	}
 	fputs("]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
 	      "\"innerWindowID\":2,\"implementation\":3,\"optimizations\":4,\"line\":5,"
@@ -283,12 +310,14 @@ static void write_thread(struct timeline_writer *writer, size_t row)
 		",\"processType\":\"default\",\"pid\":%u,\"tid\":%u,"
 		"\"registerTime\":0,\"unregisterTime\":null",
 		thread->pid, thread->tid);
-	write_samples(writer, track, &tables);
+	add_stacks(writer, track, &tables);
+	write_samples(writer, track);
 	write_markers(out, track);
 	write_tables(writer, &tables);
 	fputs("}", out);
 	intern_free(&tables.frames);
-	intern_free(&tables.stacks);
+	array_free(&tables.stacks);
+	array_free(&track->entries);
 	array_free(&track->ticks);
 	array_free(&track->states);
 }
@@ -339,9 +368,9 @@ void write_gecko(FILE *out, const struct report *report)
 	/* Without switch events, states would only repeat the samples. */
 	if (report->snapshot->exact)
 		array_for_each(span, &history->states.list) {
-			size_t row = report_thread_row(report, state_span_thread(span));
+			struct track *track = track_of(&writer, state_span_thread(span));
 
-			array_push(&writer.tracks[row].states, span);
+			array_push(&track->states, span);
 		}
 
 	json_write(out, "{\"meta\":", meta_object(&writer));

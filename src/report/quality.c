@@ -35,7 +35,8 @@ void describe_target(text_buffer *text, const struct report *report)
 			break;
 		}
 	}
-	text_add_printable(text, target);
+	/* One word is a command, whose folder says little either. */
+	text_add_printable(text, strchr(target, ' ') ? target : basename(target));
 }
 
 void describe_measure(text_buffer *text, const struct report *report)

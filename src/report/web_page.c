@@ -8,42 +8,16 @@ static const u8 page[] = {
 #include "web_page.inc"
 };
 
-static size_t shared_steps(const struct path_set *set, const struct path *a, const struct path *b)
-{
-	const u32 *left = set->steps.items + a->start, *right = set->steps.items + b->start;
-	size_t shared = 0, limit = MIN(a->depth, b->depth);
-
-	while (shared < limit && left[shared] == right[shared])
-		shared++;
-	return shared;
-}
-
-static int by_steps(const void *left, const void *right, void *context)
-{
-	const struct path_set *set = context;
-	const struct path *a = &set->paths.items[*(const u32 *)left];
-	const struct path *b = &set->paths.items[*(const u32 *)right];
-	size_t shared = shared_steps(set, a, b);
-
-	if (shared == MIN(a->depth, b->depth))
-		return COMPARE(a->depth, b->depth);
-	return COMPARE(set->steps.items[a->start + shared], set->steps.items[b->start + shared]);
-}
-
 /* In order, so that each needs only the steps that the one before it lacks. */
 static void add_paths(byte_array *numbers, const struct path_set *set)
 {
-	auto_free u32 *order = xcalloc(set->paths.count + 1, sizeof(*order));
+	auto_free u32 *order = paths_in_order(set);
 	const struct path *before = NULL;
-
-	for (u32 i = 0; i < set->paths.count; i++)
-		order[i] = i;
-	qsort_r(order, set->paths.count, sizeof(*order), by_steps, (void *)set);
 
 	put_varint(numbers, set->paths.count);
 	for (u32 i = 0; i < set->paths.count; i++) {
 		const struct path *path = &set->paths.items[order[i]];
-		size_t shared = before ? shared_steps(set, before, path) : 0;
+		size_t shared = before ? paths_shared_steps(set, before, path) : 0;
 
 		put_varint(numbers, order[i]);
 		put_varint(numbers, shared);

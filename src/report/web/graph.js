@@ -83,10 +83,8 @@ export class Graph {
       this.#wanted = null;
       this.#mustReveal = true;
     }
-    if (old !== tree) {
-      this.cursor = null;
-      this.#laidOutFor = 0;
-    }
+    this.cursor = null;
+    this.#laidOutFor = 0;
     this.#scene = scene;
     this.zoom = this.#wanted ? tree.counterpart(this.#wanted) : tree.root;
     this.draw();

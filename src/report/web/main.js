@@ -13,11 +13,15 @@ import { Timeline } from "./timeline.js";
 import { NO_BOX, Tree } from "./tree.js";
 
 /** @import { Data, Facts } from "./data.js" */
-/** @import { Choice } from "./measures.js" */
+/** @import { Range } from "./measures.js" */
 /** @import { Frame } from "./tree.js" */
 
 /**
- * @typedef {object} Look How it is shown.
+ * @typedef {object} View
+ * @property {string} mode "on", "off" or "mixed"
+ * @property {Uint8Array} picked by thread
+ * @property {Range | null} range
+ * @property {string} widths in a comparison: "before", "after" or "both"
  * @property {boolean} inverted
  * @property {boolean} kernel
  * @property {boolean} byThread
@@ -25,8 +29,6 @@ import { NO_BOX, Tree } from "./tree.js";
  * @property {boolean} tabled
  * @property {string} query
  * @property {number} focus the function whose callers and callees are shown, or NO_BOX
- *
- * @typedef {Choice & Look} View
  */
 
 const TOGGLES = /** @type {const} */ ([
@@ -41,7 +43,7 @@ const CHOICES = /** @type {const} */ ([
   ["widths", "widths"],
 ]);
 /* The table waits for a pause, so that dragging and typing stay smooth. */
-const TABLE_DELAY = 60;
+const TABLE_DELAY = 120;
 
 /** Works again only when an argument has changed.
  * @template {unknown[]} Arguments @template Result
@@ -55,6 +57,11 @@ function remembering(work) {
       last = { given, result: work(...given) };
     return last.result;
   };
+}
+
+/** @param {ConstructorParameters<typeof Tree>} given */
+function growTree(...given) {
+  return new Tree(...given);
 }
 
 /** Idle threads are left out at first if they would drown the rest. @param {Data} data */
@@ -84,6 +91,9 @@ class Page {
   #arrange = remembering(arrange);
   #search = remembering(search);
   #matchingPaths = remembering(matchingPaths);
+  #sumFunctions = remembering(sumFunctions);
+  #treeDown = remembering(growTree);
+  #treeUp = remembering(growTree);
 
   /** @param {Data} data */
   constructor(data) {
@@ -92,6 +102,7 @@ class Page {
     const waiting = stateOfItem.some((state) => state !== RUNNING);
     this.data = data;
     this.measure = facts.timeline ? timeMeasure : changeMeasure;
+    this.weigh = remembering(this.measure.weigh);
     /** @type {View} */
     this.view = {
       mode: !waiting || (running && facts.apart) ? "on" : running ? "mixed" : "off",
@@ -233,7 +244,7 @@ class Page {
     enable("back", focused || this.#isZoomed());
   }
 
-  /** @param {number[]} whole */
+  /** @param {Float64Array} whole */
   #showControls(whole) {
     const { view } = this;
     for (const [id, member] of TOGGLES) byId(id).ariaPressed = String(view[member]);
@@ -258,8 +269,8 @@ class Page {
     const paths = this.#arrange(data, view.kernel, view.wakers && !inverted, view.byThread);
     const matches = this.#search(data, view.query);
     const matching = this.#matchingPaths(paths, matches);
-    const sums = this.measure.weigh(data, paths, view);
-    const whole = (this.whole = new Array(SUMS).fill(0));
+    const sums = this.weigh(data, paths, view.mode, view.picked, view.range, view.widths);
+    const whole = (this.whole = new Float64Array(SUMS));
     for (let path = 0; path < paths.count; path++) {
       sums[path * SUMS + MATCHED] = matching[path] * sums[path * SUMS + SIZE];
       addSums(whole, 0, sums, path);
@@ -268,17 +279,17 @@ class Page {
     this.#showControls(whole);
     this.picker?.show(view.picked);
     this.timeline?.show(view.picked, view.range);
-    if (focused)
-      this.callers.show({ tree: new Tree(data, paths, sums, -1, view.focus), whole, matches });
-    const tree = new Tree(data, paths, sums, inverted ? -1 : 1, view.focus);
-    this.graph.show({ tree, whole, matches });
+    const up = () => this.#treeUp(data, paths, -1, view.focus).weigh(sums);
+    const down = () => this.#treeDown(data, paths, 1, view.focus).weigh(sums);
+    if (focused) this.callers.show({ tree: up(), whole, matches });
+    this.graph.show({ tree: inverted ? up() : down(), whole, matches });
     this.#showPlace();
 
     clearTimeout(this.#tableTimer);
     this.#tableTimer = setTimeout(() => {
       if (view.tabled)
         this.table.show({
-          functions: sumFunctions(data, paths, sums),
+          functions: this.#sumFunctions(data, paths, sums),
           whole,
           matches,
           focus: view.focus,

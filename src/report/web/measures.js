@@ -11,11 +11,14 @@ import { SIZE, SUMS } from "./paths.js";
  * @typedef {ArrayLike<number>} Sums
  * @typedef {[from: number, to: number]} Range
  *
- * @typedef {object} Choice What is counted.
- * @property {string} mode "on", "off" or "mixed"
- * @property {Uint8Array} picked by thread
- * @property {Range | null} range
- * @property {string} widths in a comparison: "before", "after" or "both"
+ * @callback Weigh Gives sums by path, in whole numbers so that their totals are exact.
+ * @param {Data} data
+ * @param {Paths} paths
+ * @param {string} mode
+ * @param {Uint8Array} picked
+ * @param {Range | null} range
+ * @param {string} widths
+ * @returns {Float64Array}
  *
  * @typedef {object} Column
  * @property {string} title
@@ -23,7 +26,7 @@ import { SIZE, SUMS } from "./paths.js";
  * @property {(total: Sums, self: Sums, whole: Sums) => string} text
  *
  * @typedef {object} Measure
- * @property {(data: Data, paths: Paths, choice: Choice) => Float64Array} weigh gives sums by path
+ * @property {Weigh} weigh
  * @property {(sums: Sums, kind: number, palette: Palette) => [string, number][]} stripes
  *   a frame's colours from the left, each with its share of the width
  * @property {(sums: Sums, whole: Sums) => string} summarize
@@ -50,11 +53,11 @@ function shadesOf(sums) {
 
 /** @type {Measure} */
 export const timeMeasure = {
-  weigh({ samples, stateOfItem, threadOfItem }, paths, { mode, picked, range }) {
+  weigh({ samples, stateOfItem, threadOfItem }, paths, mode, picked, range) {
     const sums = new Float64Array(paths.count * SUMS);
     const [from, to] = range ?? [0, Infinity];
     for (let span = 0; span < samples.item.length; span++) {
-      const weight = weightBetween(samples, span, from, to);
+      const weight = Math.round(weightBetween(samples, span, from, to));
       const item = samples.item[span];
       if (!weight || !picked[threadOfItem[item]] || !inMode(mode, stateOfItem[item])) continue;
       const at = paths.ofItem[item] * SUMS;
@@ -112,15 +115,15 @@ function markedChange(sums) {
 
 /** @type {Measure} */
 export const changeMeasure = {
-  weigh({ changes, stateOfItem }, paths, { mode, widths }) {
+  weigh({ changes, stateOfItem }, paths, mode, _picked, _range, widths) {
     const sums = new Float64Array(paths.count * SUMS);
     const late = widths === "both" ? 0.5 : Number(widths === "after");
     paths.ofItem.forEach((path, item) => {
       if (!inMode(mode, stateOfItem[item])) return;
       const before = changes[3 * item];
       const after = changes[3 * item + 1];
-      /* Never 0, or a stack that one side lacks would drop out of its callers' changes. */
-      sums[path * SUMS + SIZE] += before * (1 - late) + after * late + 1e-6;
+      /* Never 0, or a function that one side lacks would drop out of the table. */
+      sums[path * SUMS + SIZE] += Math.round(before * (1 - late) + after * late) || 1;
       sums[path * SUMS + BEFORE] += before;
       sums[path * SUMS + AFTER] += after;
       sums[path * SUMS + VARIANCE] += changes[3 * item + 2] ** 2;

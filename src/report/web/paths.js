@@ -61,7 +61,7 @@ export function matchingPaths({ count, steps, first }, matches) {
   return found;
 }
 
-/** @param {Float64Array | number[]} to @param {number} at @param {Float64Array} sums @param {number} path */
+/** @param {Float64Array} to @param {number} at @param {Float64Array} sums @param {number} path */
 export function addSums(to, at, sums, path) {
   const from = path * SUMS;
   to[at] += sums[from];
