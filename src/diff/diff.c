@@ -18,7 +18,6 @@ struct function_slot {
 
 struct builder {
 	struct diff *diff;
-	struct intern stacks;	 /* arrays of keys; an id is an index of the diff's stacks */
 	struct column functions; /* by key */
 	u32 path_count;
 	text_id gone; /* the process name in OLD that became `come`, or 0 */
@@ -190,8 +189,7 @@ static struct change *find_stack(struct builder *builder, const char *process, c
 	for (size_t i = 0; i < depth; i++)
 		array_push(&builder->keys, translate(builder, steps[i])->key);
 
-	u32 id = intern_add(&builder->stacks, builder->keys.items,
-			    builder->keys.count * sizeof(u32));
+	u32 id = intern_add(&diff->paths, builder->keys.items, builder->keys.count * sizeof(u32));
 
 	if (id == diff->stacks.count) {
 		builder->text.count = 0;
@@ -203,7 +201,8 @@ static struct change *find_stack(struct builder *builder, const char *process, c
 
 		u32 name = add_name(diff, builder->text.items, builder->text.count);
 
-		array_push(&diff->stacks, (struct change){ .name = name_of(diff, name) });
+		array_push(&diff->stacks,
+			   (struct change){ .name = name_of(diff, name), .path = id });
 	}
 	return &diff->stacks.items[id];
 }
@@ -256,8 +255,10 @@ static void add_side(struct builder *builder, struct diff_side sides[2], int sid
 		const char *process = side == OLD && builder->gone && steps[0] == builder->gone ?
 					      name_of(diff, builder->come) :
 					      labeler_text(report.labeler, steps[0]);
+		struct change *stack = find_stack(builder, process, steps + 1, depth);
 
-		add_time(find_stack(builder, process, steps + 1, depth), side, entry, variance);
+		stack->state = entry->key.state;
+		add_time(stack, side, entry, variance);
 		add_functions(builder, side, entry, variance, steps + 1,
 			      depth - state_is_waiting(entry->key.state));
 		diff->total[side] += entry->tally.weight;
@@ -274,7 +275,6 @@ void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share)
 	follow_renamed_program(&builder, sides);
 	add_side(&builder, sides, NEW); /* first, so that stacks are spelt as they are now */
 	add_side(&builder, sides, OLD);
-	intern_free(&builder.stacks);
 	column_free(&builder.functions);
 	array_free(&builder.keys);
 	array_free(&builder.text);
@@ -292,4 +292,13 @@ void diff_deinit(struct diff *diff)
 	array_free(&diff->functions);
 	array_free(&diff->stacks);
 	intern_free(&diff->names);
+	intern_free(&diff->paths);
+}
+
+bool diff_may_mislead(const struct diff *diff)
+{
+	const u64 *duration = diff->duration;
+
+	return !diff->by_share &&
+	       MAX(duration[OLD], duration[NEW]) / 3 > MIN(duration[OLD], duration[NEW]) / 2;
 }

@@ -12,24 +12,19 @@ static double larger_value(const struct change *change)
 	return MAX(change->time[NEW], change->time[NEW] - change->amount);
 }
 
-static double noise(const struct change *change, double scale)
-{
-	return sqrt(change->variance[OLD] * scale * scale + change->variance[NEW]);
-}
-
 /* The more are compared, the further noise takes the luckiest. Rare ones cannot get that far. */
-static size_t count_contenders(const change_list *changes, double scale)
+static size_t count_contenders(const change_list *changes)
 {
 	size_t contenders = 0;
 
 	array_for_each(change, changes)
-		contenders += larger_value(change) > LEAST_DEVIATIONS * noise(change, scale);
+		contenders += larger_value(change) > LEAST_DEVIATIONS * change->noise;
 	return contenders;
 }
 
-static bool is_significant(const struct change *change, double scale, size_t contenders)
+static bool is_significant(const struct change *change, size_t contenders)
 {
-	double size = fabs(change->amount), deviations = size / MAX(noise(change, scale), 1);
+	double size = fabs(change->amount), deviations = size / MAX(change->noise, 1);
 
 	return size > LEAST_CHANGE * larger_value(change) && deviations > LEAST_DEVIATIONS &&
 	       erfc(deviations / M_SQRT2) * contenders < FALSE_ALARMS;
@@ -74,12 +69,14 @@ void put_causes_first(change_list *ranked)
 
 void rank_changes(change_list *changes, double scale)
 {
-	array_for_each(change, changes)
+	array_for_each(change, changes) {
 		change->amount = change->time[NEW] - scale * change->time[OLD];
+		change->noise = sqrt(change->variance[OLD] * scale * scale + change->variance[NEW]);
+	}
 
-	size_t contenders = count_contenders(changes, scale);
+	size_t contenders = count_contenders(changes);
 
 	array_for_each(change, changes)
-		change->significant = is_significant(change, scale, contenders);
+		change->significant = is_significant(change, contenders);
 	array_sort(changes, largest_first);
 }

@@ -97,9 +97,8 @@ void diff_write_text(FILE *out, const struct diff *diff, size_t limit)
 		figure_time(diff->total[OLD]).text, figure_time(diff->total[NEW]).text,
 		relative(diff->total).text, figure_time(duration[OLD]).text,
 		figure_time(duration[NEW]).text);
-	if (!diff->by_share &&
-	    MAX(duration[OLD], duration[NEW]) / 3 > MIN(duration[OLD], duration[NEW]) / 2)
-		fputs("If the two did not do the same work, compare them with --share.\n", out);
+	if (diff_may_mislead(diff))
+		fputs(UNEQUAL_WORK "\n", out);
 	if (!any_significant(&diff->functions) && !any_significant(&diff->stacks))
 		fputs("\nNo significant change.\n", out);
 	write_table(out, diff, &diff->functions, "Functions that changed, with what they call",

@@ -22,7 +22,7 @@ void describe_target(text_buffer *text, const struct report *report)
 {
 	const char *target = profile_metadata(report->profile, "target") ?: "profile";
 
-	/* A number alone says little. */
+	/* A number alone says little, and so does a command's folder. */
 	if (!strncmp(target, "pid ", 4)) {
 		u32 pid = strtoul(target + 4, NULL, 10);
 
@@ -35,8 +35,7 @@ void describe_target(text_buffer *text, const struct report *report)
 			break;
 		}
 	}
-	/* One word is a command, whose folder says little either. */
-	text_add_printable(text, strchr(target, ' ') ? target : basename(target));
+	text_add_printable(text, *target == '/' ? basename(target) : target);
 }
 
 void describe_measure(text_buffer *text, const struct report *report)

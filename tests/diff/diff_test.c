@@ -1,6 +1,6 @@
 #include "cli/recording_commands.h"
 #include "support/random.h"
-#include "support/recorded.h"
+#include "support/stories.h"
 
 struct spent {
 	const char *stack;
@@ -171,4 +171,22 @@ Test(diff, only_what_both_have_is_compared)
 
 	cr_assert_eq(outcome.status, 1);
 	assert_contains(outcome.err, "new: the mode off-cpu needs waits");
+}
+
+Test(diff, writes_each_file_in_the_format_that_its_ending_names)
+{
+	made_up_save(story_shop(), "a.bprof", 1);
+	made_up_save(story_hostile(), "b.bprof", 1);
+
+	struct outcome outcome =
+		run_main(diff_main, "a.bprof b.bprof -o d.html -o d.folded -o d.txt --json");
+
+	cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+	assert_contains(outcome.out, "\"old_ns\": 2000000000");
+	assert_contains(slurp("d.folded"), ";main;parse 300000 0\n");
+	assert_contains(slurp("d.txt"), "Thread time: 2.00 s before");
+	assert_contains(slurp("d.html"), "\\u003c/script>\\u003cb>");
+	cr_assert_null(strstr(slurp("d.html"), "</script><b>"));
+	assert_contains(shell("$BPROF diff a.bprof b.bprof -o d.svg").err, "end 'd.svg' in .txt");
+	cr_assert_eq(shell("$BPROF diff a.bprof b.bprof --json -o a.bprof").status, 2);
 }

@@ -1,6 +1,8 @@
 /* pprof, as `go tool pprof` reads it. */
 #include "report/pprof.h"
 
+#include <fcntl.h>
+
 #include "support/recorded.h"
 
 #define PPROF "/usr/bin/go tool pprof -symbolize=none"
@@ -102,4 +104,14 @@ Test(pprof, an_empty_profile_is_still_one)
 {
 	made_up_show(made_up_profile(true, false), "-o out.pb.gz");
 	assert_contains(shell_ok(PPROF " -raw out.pb.gz"), "cpu/nanoseconds");
+}
+
+Test(pprof, is_not_written_to_a_terminal)
+{
+	auto_close int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+	auto_free char *arguments = xasprintf("--format pprof -o /dev/fd/%d", terminal);
+	struct error error;
+
+	cr_assert_eq(made_up_try(server(), arguments, &error), -EINVAL);
+	assert_contains(error.message, "not for a terminal: give -o FILE.pb.gz");
 }

@@ -382,7 +382,10 @@ Test(text, any_profile_can_be_shown_in_any_view_and_its_table_adds_up)
 		for (u64 count = 1 + random_below(&seed, 30); count--;)
 			add_random_sample(made, &seed);
 
-		const char *text = made_up_show(made, views[round % COUNT_OF(views)]);
+		auto_free char *arguments = xasprintf(
+			"%s -o - %s", views[round % COUNT_OF(views)],
+			round < 40 ? "-o a.html -o a.svg -o a.pb.gz -o a.gecko.json" : "");
+		const char *text = made_up_show(made, arguments);
 		const char *table = made_up_show(made, "--format csv --sort cpu");
 
 		array_for_each(sample, &made->samples)

@@ -187,6 +187,10 @@ const scenarios = {
     await expectText("#tip", "save app 600 ms");
     await press("Enter");
     await expectText("#place", "save 600 ms");
+    await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await press("y");
+    await page.waitForFunction(() => document.body.textContent.includes("Copied 3 frames"));
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "shop\nmain\nsave");
     await press("Backspace");
     await expectText("#place", "main 2.00 s");
     await press("ArrowDown", "c");
@@ -279,6 +283,28 @@ const scenarios = {
     await expectText("#warnings", "The profile is empty");
     await press("ArrowDown", "Enter", "i", "c", "y", "p", "Escape");
     await expectText("#place", "all 0");
+  },
+
+  async diff() {
+    await expectText("#title", "old.bprof → new.bprof");
+    await expectText("#place", "all 1.70 s → 2.01 s, +310 ms");
+    await expectText("tbody", `+600 ms +600 ms slower −300 ms −300 ms ${HOSTILE_NAME}`);
+    await expectText("tbody", "(+10.0 ms) (+10.0 ms) steady");
+    await expectFrame(0.1, 3, "slower 400 ms → 1.00 s, +600 ms 150% more");
+    await expectFrame(0.5, 3, "steady 600 ms → 610 ms, +10.0 ms within noise");
+    await expectFrame(0.96, 3, `${HOSTILE_NAME} 300 ms → 0, −300 ms gone`);
+
+    const warmth = [];
+    for (const share of [0.1, 0.5, 0.99]) {
+      const [x, y] = await place("#graph", share, 3);
+      const [red, , blue] = await colourAt([x, y - 6]);
+      warmth.push(Math.sign(red - blue));
+    }
+    assert.deepEqual(warmth, [1, 0, -1]);
+    await page.click("#widths >> text=Before");
+    await expectFrame(0.1, 3, "steady");
+    await page.click("text=Off-CPU");
+    await expectText("#place", "all 400 ms → 400 ms, 0");
   },
 
   async live() {

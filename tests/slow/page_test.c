@@ -77,6 +77,27 @@ Test(page, an_empty_profile_says_why)
 	show_and_play(made_up_profile(true, true), "empty");
 }
 
+static void save_version(const char *file, const char *steady, u64 slower, u64 dropped)
+{
+	struct made_up *made = made_up_another(true, true);
+	thread_id thread = made_up_thread(made, "app", 10, "app", 10);
+
+	made_up_run(made, thread, "main slower", slower * MILLISECOND);
+	made_up_run(made, thread, steady, (dropped ? 600 : 610) * MILLISECOND);
+	made_up_wait(made, thread, "main nap", 400 * MILLISECOND, REASON_SLEEP);
+	if (dropped)
+		made_up_run(made, thread, "main " HOSTILE_NAME, dropped * MILLISECOND);
+	made_up_save(made, file, 1);
+}
+
+Test(page, a_comparison_colours_what_changed_beyond_noise)
+{
+	save_version("old.bprof", "main steady", 400, 300);
+	save_version("new.bprof", "main steady.isra.0", 1000, 0);
+	shell_ok("$BPROF diff old.bprof new.bprof -o out.html");
+	play("diff", "out.html");
+}
+
 Test(page, comes_from_a_live_run)
 {
 	shell_ok("$BPROF mixed -o out.html -- $W/halves 200");

@@ -1,7 +1,7 @@
 /* Holds the view, and brings each part of the page up to date with it. */
 import { Kind, load, RUNNING } from "./data.js";
-import { aside, byId, enable, hideTip, make, oncePerFrame } from "./dom.js";
-import { formatShare, formatTime } from "./figures.js";
+import { aside, byId, enable, hideTip, make, oncePerFrame, showTip } from "./dom.js";
+import { counted, formatShare, formatTime } from "./figures.js";
 import { Graph } from "./graph.js";
 import { Lanes } from "./lanes.js";
 import { changeMeasure, timeMeasure } from "./measures.js";
@@ -149,6 +149,7 @@ class Page {
     this.#searchBox.oninput = () => this.change({ query: this.#searchBox.value });
     byId("neighbours").onclick = () => this.#focusOn(this.#subject());
     byId("copy").onclick = () => this.#copyStack();
+    byId("copy").onpointerleave = hideTip;
     byId("back").onclick = () => this.#goBack();
     document.onkeydown = (event) => {
       if (this.#press(event)) event.preventDefault();
@@ -204,12 +205,15 @@ class Page {
     if (this.#functionOf(frame) !== NO_BOX) this.change({ focus: this.#functionOf(frame) });
   }
 
-  #copyStack() {
+  async #copyStack() {
     const names = this.#subject()
       ?.lineage()
       .filter(({ box }) => box !== NO_BOX)
       .map((frame) => this.graph.nameOf(frame));
-    if (names?.length) navigator.clipboard.writeText(names.join("\n"));
+    if (!names?.length) return;
+    await navigator.clipboard.writeText(names.join("\n"));
+    const { x, y } = byId("copy").getBoundingClientRect();
+    showTip([`Copied ${counted(names.length, "frame")}`], x, y + 10);
   }
 
   #isZoomed() {

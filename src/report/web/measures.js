@@ -33,6 +33,7 @@ import { SIZE, SUMS } from "./paths.js";
  * @property {(sums: Sums) => (Node | string)[]} detail
  * @property {(whole: Sums) => Node[]} legend
  * @property {Column[]} columns
+ * @property {number} columnWidth
  */
 
 /** @param {string} mode @param {number} state */
@@ -81,6 +82,7 @@ export const timeMeasure = {
     shadesOf(whole).map(([shade, time]) =>
       swatched(shade, `${shade} ${formatShare(time, whole[SIZE])}`),
     ),
+  columnWidth: 62,
   columns: [
     {
       title: "Self",
@@ -149,6 +151,7 @@ export const changeMeasure = {
     swatched("less", "less time"),
     swatched("same", "(within noise)"),
   ],
+  columnWidth: 88,
   columns: [
     {
       title: "Self",

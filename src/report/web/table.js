@@ -39,7 +39,11 @@ export class FunctionTable {
         this.#chosen = column;
         if (this.#listing) this.show(this.#listing);
       };
-      return make("th", {}, make("button", { onclick, className: "sorter" }, title));
+      return make(
+        "th",
+        { style: `width: ${measure.columnWidth}px` },
+        make("button", { onclick, className: "sorter" }, title),
+      );
     });
     const head = make("thead", {}, make("tr", {}, ...this.headings, make("th", {}, "Function")));
     element.append(make("table", {}, this.caption, head, this.body));
