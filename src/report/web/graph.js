@@ -210,6 +210,7 @@ export class Graph {
 
   /** @param {MouseEvent} event */
   #tileAt({ offsetX, offsetY }) {
+    if (!this.#laidOutFor) this.draw();
     const y = offsetY + this.element.scrollTop;
     const depth = Math.floor((this.options.upward ? this.#topOf(-1) - y : y) / ROW);
     return this.#rows[depth]?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
@@ -242,11 +243,7 @@ export class Graph {
     if (frame !== this.cursor || !frame) this.#point(frame);
     if (frame) this.#describe(frame, event.clientX, event.clientY);
     else if (tile?.rest)
-      showTip(
-        [`${counted(tile.rest, "frame")} too narrow to draw. The function table has them.`],
-        event.clientX,
-        event.clientY,
-      );
+      showTip([`${counted(tile.rest, "frame")} too narrow to draw`], event.clientX, event.clientY);
   }
 
   /** @param {string} key @returns {boolean} whether it is one of the graph's */
@@ -254,7 +251,7 @@ export class Graph {
     const tree = this.#scene?.tree;
     const from = this.cursor ?? this.zoom;
     if (!tree || !from) return false;
-    if (this.#laidOutFor === 0) this.draw();
+    if (!this.#laidOutFor) this.draw();
 
     const [inward, outward] = this.options.upward ? ["Up", "Down"] : ["Down", "Up"];
     const row = (this.#rows[from.depth] ?? []).filter((tile) => !tile.rest);

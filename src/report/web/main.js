@@ -183,6 +183,7 @@ class Page {
   /** @param {Partial<View>} changes */
   change(changes) {
     Object.assign(this.view, changes);
+    clearTimeout(this.#tableTimer);
     document.body.ariaBusy = "true";
     this.#refresh();
   }
@@ -289,7 +290,6 @@ class Page {
     this.graph.show({ tree: inverted ? up() : down(), whole, matches });
     this.#showPlace();
 
-    clearTimeout(this.#tableTimer);
     this.#tableTimer = setTimeout(() => {
       if (view.tabled)
         this.table.show({
