@@ -9,9 +9,11 @@ static char *with_profiler(const char *commands)
 		"/scripts/npm-env firefox-profiler @firefox-devtools/profiler-cli@0.10)"
 		"/node_modules/.bin:$PATH\n"
 		"export PROFILER_CLI_NO_SYMBOLICATE=1 PROFILER_CLI_SESSION_DIR=$PWD/sessions\n"
-		"ask() { profiler-cli \"$@\"; }\n"
-		"trap 'ask stop --all >&2' EXIT\n"
-		"ask load out.gecko.json >&2; ask thread select t-0 >&2\n"
+		"ask() { profiler-cli \"$@\" --session test; }\n"
+		"trap 'profiler-cli stop --all >&2' EXIT\n"
+		/* It waits only half a second for its daemon, which then goes on starting. */
+		"ask load out.gecko.json >&2 || true\n"
+		"for try in {50..0}; do ask thread select t-0 >&2 && break; ((try)); sleep 0.2; done\n"
 		"functions() { ask thread functions --json |"
 		" jq -r '.functions[] | \"\\(.name) \\(.selfSamples) \\(.totalSamples)\"'; }\n"
 		"%s",
