@@ -89,13 +89,13 @@ void space_unmap(struct space *space, u64 start, u64 end)
 	size_t first = split_at(space, start), last = split_at(space, end);
 	struct mapping *items = space->mappings.items;
 
+	space->version++;
+	if (!items)
+		return;
 	for (size_t i = first; i < last; i++)
 		code_file_release(items[i].file);
-	if (first < last)
-		memmove(items + first, items + last,
-			(space->mappings.count - last) * sizeof(*items));
+	memmove(items + first, items + last, (space->mappings.count - last) * sizeof(*items));
 	space->mappings.count -= last - first;
-	space->version++;
 }
 
 bool space_map(struct space *space, const struct mapping *mapping)

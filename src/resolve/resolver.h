@@ -17,8 +17,8 @@ struct resolver {
 	struct threads threads;
 	struct emitter emitter;
 	struct stack_memory memory;
-	ARRAY(const struct record *)
-		enclosures; /* pages and notes of one time, awaiting their stacks */
+	/* Pages and notes, all of one time, awaiting their stacks. */
+	ARRAY(const struct record *) enclosures;
 	bool wants_census;  /* to confirm the stacks of open waits */
 };
 
