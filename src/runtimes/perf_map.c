@@ -243,7 +243,9 @@ static struct jit *jit_of(struct perf_maps *maps, struct process *process)
 		jit = xcalloc(1, sizeof(*jit));
 		*jit = (struct jit){ process, is_node(process) };
 		table_put(&maps->by_image, process->image, jit);
+		/* Look while the process is there, and again as soon as its code has run. */
 		poll_log(maps, jit);
+		jit->polled_at = 0;
 	}
 	return jit;
 }
@@ -277,7 +279,7 @@ static void explain(struct perf_maps *maps, const struct jit *jit)
 		warn(maps, jit, "was not read: it must be a regular file of the process's owner.");
 	else if (log->state == LOG_FAILED || log->is_behind)
 		warn(maps, jit, "is damaged, too large or too slow to read, so names are missing.");
-	else if (log->state != LOG_OPEN && jit->is_node)
+	else if ((log->state == LOG_ABSENT || log->state == LOG_STALE) && jit->is_node)
 		profile_warn(maps->host->profile,
 			     "JavaScript functions have no names: start node with " NODE_FLAGS ".");
 	else if (log->state == LOG_STALE)

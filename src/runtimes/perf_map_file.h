@@ -8,6 +8,7 @@
 #include "runtimes/jitdump.h"
 
 enum jit_log_state {
+	LOG_UNKNOWN, /* the process had gone before it could be looked for */
 	LOG_ABSENT,
 	LOG_FOREIGN, /* it is not a regular file of the process's owner */
 	LOG_STALE,   /* it has not been written since the process began */

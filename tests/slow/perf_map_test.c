@@ -5,7 +5,7 @@
 /* It has a /tmp of its own, and the pid 1. The scratch folder stays its working one. */
 #define CONTAINED(script) \
 	"unshare -mpf --mount-proc bash -c 'cp $W/tiny_jit .; mount -t tmpfs none /tmp; " script "'"
-#define TINY_JIT(before, manner) CONTAINED(before "exec ./tiny_jit " manner)
+#define TINY_JIT(before, manner) CONTAINED(before "exec env ./tiny_jit " manner)
 
 TestSuite(perf_map, .timeout = 600);
 
