@@ -82,7 +82,7 @@ static __always_inline void copy_text(struct python_walk *walk, __u64 member, ch
 
 	if (!python_find_text(walk, python_pointer_at(walk, member), &text) || !text.is_ascii ||
 	    !text.width || text.length >= room ||
-	    bpf_probe_read_user_str(out, room, (void *)text.data) < 0)
+	    bpf_probe_read_user_str(out, room, (void *)text.object + text.offset) < 0)
 		*out = '\0';
 }
 

@@ -26,6 +26,20 @@
 
 #define PYTHON_MEMBER_WORDS 32
 #define PYTHON_HASHED_WORDS 4
+#define PYTHON_TEXT_READ 160
+#define PYTHON_MEMOS 64
+
+/* BPF verifies such a function once, however often it is called. */
+#ifdef __bpf__
+#define PYTHON_CALLED __noinline
+#else
+#define PYTHON_CALLED static inline
+#endif
+
+struct python_memo {
+	__u64 object, stack;
+	struct python_identity identity; /* a string has only `texts` */
+};
 
 struct python_walk {
 	struct python_lesson lesson;
@@ -34,6 +48,8 @@ struct python_walk {
 	__u64 state, interpreter;
 	__u64 frame, anchor;
 	__u64 members[PYTHON_MEMBER_WORDS]; /* of the structure last read */
+	__u64 stack;			    /* counts them */
+	struct python_memo memos[PYTHON_MEMOS];
 };
 
 static bool read_process(struct python_walk *walk, __u64 address, void *out, __u32 size);
@@ -62,6 +78,7 @@ static inline void python_begin(struct python_walk *walk)
 	walk->newest_interpreter = walk->next_interpreter = interpreters[0];
 	walk->main_interpreter = walk->interpreter = interpreters[1];
 	walk->next_state = walk->state = walk->frame = walk->anchor = 0;
+	walk->stack++;
 }
 
 /* Returns the state's pthread_t, or 0. */
@@ -126,59 +143,85 @@ static inline bool python_is_gil(struct python_walk *walk, __u64 futex)
 	return futex - gil < PYTHON_GIL_SIZE;
 }
 
+/* Where a string or bytes object keeps its characters. */
 struct python_text {
-	__u64 data, length;
-	bool is_ascii;
+	__u64 object, offset, length;
 	__u64 width; /* of a character; 0 for an instance of a subclass, whose data lie apart */
+	__u64 read;  /* how much of the object is in the walk's members */
+	bool is_ascii;
 };
+
+/* A read costs far more than its bytes, so it takes what may be the characters too. */
+static inline bool python_find_bytes(struct python_walk *walk, __u64 object,
+				     struct python_text *text)
+{
+	__u64 size = -object % COPIED_PAGE, least = PYTHON_TEXT_STATE + 8;
+
+	size += if_at_most(size, least, least - size);
+	opaque(size);
+	if (size > PYTHON_TEXT_READ)
+		size = PYTHON_TEXT_READ;
+	if (!read_process(walk, object, walk->members, size))
+		return false;
+	*text = (struct python_text){
+		object, PYTHON_BYTES_DATA, python_member(walk, PYTHON_OBJECT_LENGTH), 1, size, false
+	};
+	return true;
+}
 
 static inline bool python_find_text(struct python_walk *walk, __u64 object,
 				    struct python_text *text)
 {
 	const struct python_layout *layout = &walk->lesson.layout;
 
-	if (!read_process(walk, object, walk->members, PYTHON_TEXT_STATE + 8))
+	if (!python_find_bytes(walk, object, text))
 		return false;
 
 	__u64 state = python_member(walk, PYTHON_TEXT_STATE);
 
 	text->is_ascii = state & PYTHON_TEXT_IS_ASCII;
-	text->data = object + (text->is_ascii ? layout->ascii_data : layout->unicode_data);
-	text->length = python_member(walk, PYTHON_OBJECT_LENGTH);
+	text->offset = text->is_ascii ? layout->ascii_data : layout->unicode_data;
 	text->width = (state >> 2 & 7) * (state / PYTHON_TEXT_IS_COMPACT & 1);
 	return true;
 }
 
 /* Of the size and the end, where names and paths differ most. 0 if it cannot be read. */
-static inline __u64 python_hash_data(struct python_walk *walk, __u64 data, __u64 size)
-{
-	__u64 hash = size, end = size;
-
-	for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
-		walk->members[i] = 0;
-	opaque(end);
-	if (end > 8ULL * PYTHON_HASHED_WORDS)
-		end = 8ULL * PYTHON_HASHED_WORDS;
-	if (!read_process(walk, data + size - end, walk->members, end))
-		return 0;
-	for (int i = 0; i < PYTHON_HASHED_WORDS; i++)
-		hash = python_mix(hash, walk->members[i]);
-	return hash | 1;
-}
-
-static inline __u64 python_hash_text(struct python_walk *walk, __u64 object)
+PYTHON_CALLED unsigned int python_hash(struct python_walk *walk, __u64 object, bool is_bytes)
 {
 	struct python_text text;
 
-	return python_find_text(walk, object, &text) ?
-		       python_hash_data(walk, text.data, text.length * text.width) :
-		       0;
+	if (!walk || !(is_bytes ? python_find_bytes(walk, object, &text) :
+				  python_find_text(walk, object, &text)))
+		return 0;
+
+	__u64 hash = text.length * text.width, start = text.offset, end = start + hash;
+
+	if (end > text.read) {
+		__u64 size = hash;
+
+		opaque(size);
+		if (size > 8ULL * PYTHON_HASHED_WORDS)
+			size = 8ULL * PYTHON_HASHED_WORDS;
+		if (!read_process(walk, object + end - size, walk->members, size))
+			return 0;
+		start = 0;
+		end = size;
+	}
+	hash = python_mix(hash, python_member(walk, end & ~7ULL) & ((1ULL << end % 8 * 8) - 1));
+	for (__u64 back = 8; back <= 8ULL * PYTHON_HASHED_WORDS; back += 8)
+		hash = python_mix(hash, if_at_most(start + back, end,
+						   python_member(walk, (end - back) & ~7ULL)));
+	return hash | 1;
 }
 
-static inline __u64 python_hash_bytes(struct python_walk *walk, __u64 object)
+/* One stack's objects are all alive at once, so within it an address is enough to know one by. */
+static inline struct python_memo *python_memo(struct python_walk *walk, __u64 object)
 {
-	return python_hash_data(walk, object + PYTHON_BYTES_DATA,
-				python_pointer_at(walk, object + PYTHON_OBJECT_LENGTH));
+	struct python_memo *memo = &walk->memos[python_mix(0, object) % PYTHON_MEMOS];
+
+	if (memo->object != object || memo->stack != walk->stack)
+		*memo = (struct python_memo){ object, walk->stack, { 0 } };
+	return memo;
 }
 
 struct python_code_members {
@@ -205,11 +248,13 @@ static inline bool python_read_code(struct python_walk *walk, __u64 address,
 		code->lines);
 
 	/* A freed object's strings are freed with it, and their addresses reused with it too. */
-	__u64 name = python_hash_text(walk, code->name);
-	__u64 source = name ? python_hash_text(walk, code->source) : 0;
-	__u64 lines = source ? python_hash_bytes(walk, code->lines) : 0;
+	struct python_identity *memo = &python_memo(walk, code->source)->identity;
+	__u64 source = memo->texts = memo->texts ?: python_hash(walk, code->source, false);
+	__u64 name = python_hash(walk, code->name, false);
+	__u64 lines = python_hash(walk, code->lines, true);
 
-	identity->texts = lines ? python_mix(python_mix(name, source << 1), lines) | 1 : 0;
+	identity->texts = (python_mix(python_mix(0, name << 32 | source), lines) | 1) &
+			  -(name & source & lines & 1);
 	return true;
 }
 
@@ -240,8 +285,10 @@ static inline bool python_next_frame(struct python_walk *walk, struct python_fra
 	out->is_entry = is_object || (layout->minor == 11 && entry);
 	out->position = is_object ? position << (layout->minor - 9) :
 				    position - code - layout->code_instructions;
+	out->identity = python_memo(walk, code)->identity;
 	/* Code that is not in memory costs only this frame its name. */
-	python_read_code(walk, code, &members, &out->identity);
+	if (!out->identity.members && python_read_code(walk, code, &members, &out->identity))
+		python_memo(walk, code)->identity = out->identity;
 	return true;
 }
 

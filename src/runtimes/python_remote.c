@@ -97,7 +97,7 @@ static char *read_text(struct python_walk *walk, u64 object)
 
 	size_t length = MIN(text.length, LONGEST_TEXT);
 
-	if (!read_process(walk, text.data, data, length * text.width))
+	if (!read_process(walk, object + text.offset, data, length * text.width))
 		return NULL;
 
 	char *out = xcalloc(length + 1, 4), *at = out;
@@ -135,6 +135,7 @@ static bool is_unchanged(struct python_walk *walk, const struct python_frame *fr
 {
 	struct python_identity now;
 
+	walk->stack++;
 	return python_read_code(walk, frame->code, members, &now) &&
 	       now.members == frame->identity.members &&
 	       (!frame->identity.texts || now.texts == frame->identity.texts);
