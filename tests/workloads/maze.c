@@ -1,6 +1,6 @@
 /*
  * Takes a random path of calls again and again, so that nearly every sample has a stack of its own.
- *   maze MS
+ *   maze CPU_MS
  */
 #include "workload.h"
 
@@ -27,13 +27,13 @@ static inline __attribute__((always_inline)) void wander(unsigned depth, unsigne
 	if (depth < DEPTH)
 		rooms[(depth * 5 + (path >> (63 - depth)) % 4) % 32](depth + 1, path);
 	else
-		spin(0.02);
+		spin(0.05);
 }
 
 int main(int argc, char **argv)
 {
-	double end = now_ms() + (argc > 1 ? atof(argv[1]) : 1000);
+	double end = argc > 1 ? atof(argv[1]) : 1000;
 
-	for (unsigned long path = 1; now_ms() < end;)
+	for (unsigned long path = 1; ms_on(CLOCK_PROCESS_CPUTIME_ID) < end;)
 		wander(0, path = path * 6364136223846793005UL + 1442695040888963407UL);
 }
