@@ -178,6 +178,8 @@ definition_list definitions_find(const struct report *report, text_id name)
 	struct ledger ledger = { report->profile, report->labeler, name };
 	auto_array label_list stack = { 0 };
 
+	array_reserve(&ledger.definitions, 1);
+
 	array_for_each(entry, &report->snapshot->entries) {
 		stack.count = 0;
 		labeler_stack(report->labeler, entry->key.user, entry->key.kernel, &stack);

@@ -139,8 +139,10 @@ int look_up_function(const struct report *report, const char *typed, definition_
 	if (longer.count > 1)
 		return suggest(report, name, "is short for several functions; choose from", &longer,
 			       error);
-	if (longer.count)
+	if (longer.count) {
+		definitions_free(out);
 		*out = definitions_find(report, longer.items[0]);
+	}
 	if (out->count)
 		return 0;
 

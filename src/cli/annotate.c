@@ -8,6 +8,7 @@
 #include "cli/browsing_commands.h"
 #include "cli/commands.h"
 #include "cli/picked_options.h"
+#include "cli/progress.h"
 #include "cli/recording_input.h"
 #include "cli/view_options.h"
 #include "top/feed.h"
@@ -103,10 +104,12 @@ static int run(struct arguments *arguments, struct error *error)
 	struct name_sources sources = { arguments->show.symfs, arguments->show.kallsyms };
 
 	find_users(arguments->path, &arguments->annotate.users);
+	progress_show("Reading the recording");
 
 	int status = open_named_recording(arguments->path, sources, &recording, error) ?:
 			     add_up(recording, arguments->view, &window, error);
 
+	progress_show("");
 	if (status)
 		return status;
 

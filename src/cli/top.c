@@ -9,6 +9,7 @@
 #include "cli/live.h"
 #include "cli/output_file.h"
 #include "cli/picked_options.h"
+#include "cli/progress.h"
 #include "cli/recording_input.h"
 #include "cli/top_aside.h"
 #include "cli/view_options.h"
@@ -194,6 +195,8 @@ static int browse_recording(struct top *top, struct error *error)
 			    "there is no recording %s; to run a command, put -- before it",
 			    top->path);
 
+	progress_show("Reading the recording");
+
 	int status = open_named_recording(top->path, sources, &recording, error);
 
 	if (status)
@@ -203,6 +206,7 @@ static int browse_recording(struct top *top, struct error *error)
 
 	view_join_waits(top->view);
 	status = open_browser(top, profile, &sink, error) ?: recording_play(recording, sink, error);
+	progress_show("");
 	if (!status) {
 		feed_end(top->feed);
 		if (profile->run.warnings.count)
@@ -317,8 +321,10 @@ int top_main(int argc, char **argv)
 			     top.path	    ? browse_recording(&top, &error) :
 					      watch(&top, argc, argv, &error);
 
-	if (status)
+	if (status) {
+		progress_show("");
 		finish_command(status, &error);
+	}
 	view_destroy(top.view);
 	show_options_free(&top.show);
 	return live_deinit(&top.live, status < 0 ? EXIT_FAILURE : status);

@@ -1,5 +1,7 @@
 #include "histogram/paths.h"
 
+#include "base/table.h"
+
 void path_set_free(struct path_set *set)
 {
 	array_free(&set->steps);
@@ -119,39 +121,105 @@ static int heaviest_first(const void *left, const void *right)
 	return COMPARE(b->total, a->total) ?: COMPARE(a->step, b->step);
 }
 
+/* The paths of a run that take one step next. */
+struct bucket {
+	s64 step;
+	u64 weight;
+	size_t count, end;
+};
+
+struct grower {
+	const struct path_set *set;
+	u64 least;
+	ARRAY(struct branch) branches;
+	ARRAY(struct bucket) buckets;
+	u32 *bucket_of_path;
+	struct path *spare;
+};
+
+static void fill_buckets(struct grower *grower, struct run run)
+{
+	cleanup(table_free) struct table numbers = { 0 }; /* by step: 1 + its bucket */
+
+	grower->buckets.count = 0;
+	for (size_t i = 0; i < run.count; i++) {
+		s64 step = step_at(grower->set, &run.paths[i], run.depth);
+		uintptr_t number = (uintptr_t)table_get(&numbers, step);
+
+		if (!number) {
+			array_push(&grower->buckets, (struct bucket){ step });
+			table_put(&numbers, step, (void *)(number = grower->buckets.count));
+		}
+		grower->bucket_of_path[i] = number - 1;
+		grower->buckets.items[number - 1].weight += run.paths[i].weight;
+		grower->buckets.items[number - 1].count++;
+	}
+}
+
+/* Brings together the paths of each child, and adds the heavy ones. Returns the self weight. */
+static u64 branch_out(struct grower *grower, struct run run)
+{
+	size_t start = 0;
+	u64 self = 0;
+
+	fill_buckets(grower, run);
+	array_for_each(bucket, &grower->buckets) {
+		bucket->end = start;
+		start += bucket->count;
+	}
+	for (size_t i = 0; i < run.count; i++)
+		grower->spare[grower->buckets.items[grower->bucket_of_path[i]].end++] =
+			run.paths[i];
+	memcpy(run.paths, grower->spare, run.count * sizeof(*run.paths));
+
+	array_for_each(bucket, &grower->buckets) {
+		struct branch child = {
+			{ bucket->step, run.depth + 1, .total = bucket->weight },
+			{ run.paths + bucket->end - bucket->count, bucket->count, run.depth + 1 },
+		};
+
+		if (bucket->step < 0) {
+			self = bucket->weight;
+		} else if (bucket->weight >= grower->least) {
+			child.run.depth = shared_depth(grower->set, child.run);
+			array_push(&grower->branches, child);
+		}
+	}
+	return self;
+}
+
+/* From the root down, so that the paths of a light branch are not read any further. */
 call_tree path_set_tree(const struct path_set *set, u64 least)
 {
-	auto_array ARRAY(struct branch) branches = { 0 };
-	struct branch root = { .run = { set->paths.items, set->paths.count } };
+	size_t count = set->paths.count;
+	auto_free struct path *paths = xcalloc(2 * count + 1, sizeof(*paths));
+	auto_free u32 *bucket_of_path = xcalloc(count + 1, sizeof(u32));
+	struct grower grower = { set, least, .bucket_of_path = bucket_of_path, paths + count };
+	struct branch root = { .run = { paths, count } };
 	call_tree tree = { 0 };
 
-	array_for_each(path, &set->paths)
-		root.node.total += path->weight;
-	array_push(&branches, root);
+	for (size_t i = 0; i < count; i++)
+		root.node.total += (paths[i] = set->paths.items[i]).weight;
+	array_push(&grower.branches, root);
 
-	for (size_t at = 0; at < branches.count; at++) {
-		struct tree_node node = branches.items[at].node;
-		struct run run = branches.items[at].run;
+	for (size_t at = 0; at < grower.branches.count; at++) {
+		struct branch branch = grower.branches.items[at], only_child = branch;
+		struct tree_node node = branch.node;
 
-		node.first_child = branches.count;
-		for (size_t i = 0; i < run.count;) {
-			s64 step = step_at(set, &run.paths[i], node.depth);
-			struct branch child = { { step, node.depth + 1 }, { &run.paths[i] } };
-
-			for (; i < run.count && step_at(set, &run.paths[i], node.depth) == step;
-			     i++) {
-				child.node.total += run.paths[i].weight;
-				child.run.count++;
-			}
-			if (step < 0)
-				node.self = child.node.total;
-			else if (child.node.total >= least)
-				array_push(&branches, child);
+		node.first_child = grower.branches.count;
+		if (node.depth < branch.run.depth) {
+			only_child.node.step =
+				step_at(set, branch.run.paths, only_child.node.depth++);
+			array_push(&grower.branches, only_child);
+		} else {
+			node.self = branch_out(&grower, branch.run);
 		}
-		node.children = branches.count - node.first_child;
-		qsort(branches.items + node.first_child, node.children, sizeof(struct branch),
-		      heaviest_first);
+		node.children = grower.branches.count - node.first_child;
+		qsort(grower.branches.items + node.first_child, node.children,
+		      sizeof(struct branch), heaviest_first);
 		array_push(&tree, node);
 	}
+	array_free(&grower.branches);
+	array_free(&grower.buckets);
 	return tree;
 }

@@ -38,5 +38,5 @@ struct tree_node {
 /* Node 0 is the root, which has no step. A parent comes before its children. */
 typedef ARRAY(struct tree_node) call_tree;
 
-/* From a sorted set, without the branches that weigh less than `least`. */
+/* From a set in any order, without the branches that weigh less than `least`. */
 call_tree path_set_tree(const struct path_set *set, u64 least);

@@ -79,7 +79,8 @@ void page_row_shares(struct page *page, const struct selection *selection, const
 
 /* FUNCTION, IN and MAIN CALLER, which share the rest of the line. */
 struct function_columns {
-	size_t name, dso;
+	size_t name, dso; /* 0 for no such column */
+	bool has_caller;
 };
 
 struct function_columns page_function_headings(struct page *page, const row_list *rows);

@@ -5,7 +5,9 @@
 #define SHOWN_FUNCTIONS 20
 #define WIDEST_DSO 20
 #define WIDEST_CELL 64
-#define LEAST_ROOM 46 /* for a function, its file and its caller */
+/* With less room, a function's file is left out, and then its caller. */
+#define ROOM_FOR_DSO 54
+#define ROOM_FOR_CALLER 36
 
 void page_row_shares(struct page *page, const struct selection *selection, const struct row *row,
 		     bool with_total)
@@ -66,14 +68,19 @@ static row_list function_rows(struct page *page, const struct selection *selecti
 struct function_columns page_function_headings(struct page *page, const row_list *rows)
 {
 	size_t name = widest_cell(page, rows, SORT_SYMBOL), dso = widest_cell(page, rows, SORT_DSO);
-	size_t room = MAX(page_room(page), LEAST_ROOM) - 6;
-	struct function_columns columns = { .dso = MIN(MIN(dso, WIDEST_DSO), room / 4) };
+	size_t room = MAX(page_room(page), 12);
+	struct function_columns columns = {
+		.dso = room >= ROOM_FOR_DSO ? MIN(MIN(dso, WIDEST_DSO), (room - 6) / 4) : 0,
+		.has_caller = room >= ROOM_FOR_CALLER,
+	};
+	size_t widest = columns.has_caller ? (room - 6 - columns.dso) * 3 / 5 : room - 2;
 
-	columns.name = CLAMP(name, strlen("FUNCTION"), (room - columns.dso) * 3 / 5);
+	columns.name = CLAMP(name, strlen("FUNCTION"), widest);
 	page_skip_to(page, page->column + 2);
 	page_left(page, BOLD, "FUNCTION", columns.name + 2);
-	page_left(page, BOLD, "IN", columns.dso + 2);
-	page_put(page, BOLD, "MAIN CALLER");
+	if (columns.dso)
+		page_left(page, BOLD, "IN", columns.dso + 2);
+	page_put(page, BOLD, columns.has_caller ? "MAIN CALLER" : "");
 	return columns;
 }
 
@@ -84,11 +91,15 @@ void page_function_cells(struct page *page, struct function_columns columns, con
 
 	page_skip_to(page, page->column + 2);
 	page_left(page, PLAIN, page_text(page, row->cells[SORT_SYMBOL]), columns.name);
-	page_skip_to(page, page->column + 2);
-	page_left(page, DIM, page_text(page, row->cells[SORT_DSO]), columns.dso);
+	if (columns.dso) {
+		page_skip_to(page, page->column + 2);
+		page_left(page, DIM, page_text(page, row->cells[SORT_DSO]), columns.dso);
+	}
+	if (!columns.has_caller)
+		return;
 	page_skip_to(page, page->column + 2);
 	text_add_fitted(&caller, page_text(page, row->caller),
-			MAX(page_room(page), 14) - (says_share ? 7 : 0));
+			page_room(page) - (says_share ? 7 : 0));
 	page_put(page, PLAIN, caller.items);
 	if (says_share)
 		page_format(page, DIM, " (%s)",

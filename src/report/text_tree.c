@@ -176,7 +176,6 @@ static void draw_tree(struct page *page, struct path_set *set, const struct sele
 		.separator = inverted ? " < " : " > ",
 	};
 
-	path_set_sort(set);
 	drawing.tree = path_set_tree(set, drawing.least);
 	path_set_free(set);
 	while (lines && count_lines(&drawing, drawing.tree.items) > lines)

@@ -358,8 +358,9 @@ bool browser_press(struct browser *browser, u32 key)
 	      key == 'h' ? PRESS_LEFT :
 	      key == 'l' ? PRESS_RIGHT :
 			   key;
-	if ((pane->press && pane->press(browser_scene(browser), key)) ||
-	    (!move(browser, key) && choose(browser, key)))
+	if (pane->press && pane->press(browser_scene(browser), key))
+		return true;
+	if (!move(browser, key) && choose(browser, key))
 		outdate(browser);
 	return key != 'q' && key != 'Q';
 }

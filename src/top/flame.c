@@ -132,7 +132,7 @@ static bool press_in_flame(struct scene *scene, u32 key)
 
 const struct pane flame_pane = {
 	.name = "Flame",
-	.hints = "Enter zoom  Esc back  c callers and callees",
+	.hints = "Enter zoom  Esc back  c callers",
 	.build = build_flame,
 	.heading = head_flame,
 	.line = show_boxes,

@@ -85,7 +85,6 @@ static void find_facts(struct scene *scene)
 
 static void finish(struct builder *builder, u64 whole)
 {
-	path_set_sort(&builder->set);
 	builder->scene->tree = path_set_tree(&builder->set, whole / FINEST_SHARE);
 	find_facts(builder->scene);
 	path_set_free(&builder->set);
@@ -101,6 +100,24 @@ static bool is_found(struct builder *builder, text_id process)
 	return found;
 }
 
+/* A stripped program's calls within itself would fill the screen with offsets. */
+static void skip_nameless_callers(struct builder *builder)
+{
+	label_list *stack = &builder->stack;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct label *label = label_at(builder, i);
+
+		if (label->named || label->kind != FRAME_USER || i + 1 == stack->count ||
+		    label_at(builder, i + 1)->dso != label->dso ||
+		    scene_matches(builder->scene, label->name))
+			stack->items[kept++] = stack->items[i];
+	}
+	builder->scene->skips_nameless |= kept < stack->count;
+	stack->count = kept;
+}
+
 void graph_of_stacks(struct scene *scene)
 {
 	const struct report *report = &scene->report;
@@ -114,6 +131,8 @@ void graph_of_stacks(struct scene *scene)
 		if (!is_found(&builder, process))
 			continue;
 		scene->matched += entry->tally.weight;
+		if (scene->choices->frames == FRAMES_BRIEF)
+			skip_nameless_callers(&builder);
 		if (process)
 			array_push(&builder.set.steps, TEXT | process);
 		if (report->options.threads)

@@ -111,6 +111,8 @@ static void read_frames(struct stack_reader *reader, const struct entry_key *key
 	struct scene *scene = container_of(reader, struct scene, reader);
 	struct sites *sites = &scene->sites;
 	bool waiting = state_is_waiting(key->state);
+	bool made_a_call =
+		waiting && key->reason != REASON_PREEMPTED && key->reason != REASON_CPU_QUOTA;
 
 	if (scene->choices->frames != FRAMES_BRIEF || key->user <= STACK_TRUNCATED) {
 		labeler_stack(sites->labeler, key->user, key->kernel, out);
@@ -118,7 +120,7 @@ static void read_frames(struct stack_reader *reader, const struct entry_key *key
 	}
 	sites_look(sites, key->user, STACK_NONE);
 	array_append(out, sites->stack.items + sites->start,
-		     (waiting ? sites->end : sites->stack.count) - sites->start);
+		     (made_a_call ? sites->end : sites->stack.count) - sites->start);
 	if (!waiting)
 		labeler_stack(sites->labeler, STACK_NONE, key->kernel, out);
 }

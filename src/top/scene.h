@@ -95,6 +95,7 @@ struct scene {
 	call_tree tree;
 	struct node_facts *facts;
 	struct column label_of_function;
+	bool skips_nameless;
 	char *text;
 };
 
@@ -107,7 +108,7 @@ struct pane {
 	/* These write one line, without its end. `heading` comes first, and may be NULL. */
 	void (*heading)(struct scene *scene, struct page *page);
 	void (*line)(struct scene *scene, struct page *page, size_t line);
-	/* May be NULL. Returns whether the key was its own; the scene is then made anew. */
+	/* May be NULL. Returns whether the key was its own. */
 	bool (*press)(struct scene *scene, u32 key);
 };
 
@@ -125,8 +126,8 @@ bool scene_matches(struct scene *scene, text_id text);
 void scene_add_item(struct scene *scene, struct item item);
 void scene_move_to(struct scene *scene, size_t item);
 
-/* The group's threads, for choices->threads. The caller frees the serials. */
-struct thread_choice scene_choose_threads(struct scene *scene, u32 group);
+/* The threads of that group, for choices->threads. The caller frees the serials. */
+struct thread_choice scene_choose_threads(struct scene *scene, u32 index);
 
 static inline const struct item *scene_item(const struct scene *scene)
 {

@@ -193,9 +193,31 @@ static size_t scroll(struct scene *scene, size_t room)
 	return spot->first_line = first;
 }
 
-static void show_last_line(const struct browser *browser, struct page *page)
+/* As many as fit. */
+static void show_hints(const struct browser *browser, struct page *page)
 {
 	const struct pane *pane = browser->choices.spot.pane;
+	bool is_live = !browser->options.file;
+	const char *hints[] = {
+		"q quit",
+		"? help",
+		"m mode",
+		"/ search",
+		pane->hints,
+		pane->orders[0] ? "s sort" : "",
+		is_live ? "p pause" : "",
+		"w save",
+		"f frames",
+		is_live ? "d decay" : "",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(hints); i++)
+		if (*hints[i] && text_width(hints[i]) <= page_room(page))
+			page_format(page, DIM, "%s  ", hints[i]);
+}
+
+static void show_last_line(const struct browser *browser, struct page *page)
+{
 
 	if (browser->prompt) {
 		bool saves = browser->prompt == PROMPT_SAVE;
@@ -210,9 +232,7 @@ static void show_last_line(const struct browser *browser, struct page *page)
 	} else if (browser->notice.count) {
 		page_put(page, BOLD, browser->notice.items);
 	} else {
-		page_format(page, DIM, "q quit  ? help  m mode  / search  %s%s  %sw save",
-			    pane->orders[0] ? "s sort  " : "", pane->hints,
-			    browser->options.file ? "" : "p pause  d decay  ");
+		show_hints(browser, page);
 	}
 }
 

@@ -112,7 +112,7 @@ static void show_function(struct scene *scene, struct page *page, size_t line)
 
 const struct pane functions_pane = {
 	.name = "Functions",
-	.hints = "Enter callers and callees",
+	.hints = "Enter callers",
 	.orders = { "self time", "total time", "longest wait", "name" },
 	.build = build_functions,
 	.heading = head_functions,

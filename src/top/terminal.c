@@ -54,8 +54,15 @@ static void handle_crashes(void (*handler)(int))
 		sigaction(crashes[i], &action, NULL);
 }
 
+static void do_nothing(int signal)
+{
+}
+
 int terminal_open(struct error *error)
 {
+	/* Unless it finds a handler, ncurses ignores it at each refresh, and so drops a pending
+	 * one. */
+	signal(SIGTSTP, do_nothing);
 	/* Or $LINES and $COLUMNS would pin the size. */
 	use_tioctl(true);
 	if (!newterm(NULL, stdout, stdin))

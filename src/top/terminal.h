@@ -17,7 +17,7 @@ int terminal_open(struct error *error);
 void terminal_close(void);
 
 /* Gives the screen back, lets a blocked signal have its usual effect, and returns if it may. */
-void terminal_yield_to(int signal);
+void terminal_yield_to(int number);
 /* After a resize, or whatever else may have spoilt the screen. */
 void terminal_refit(void);
 

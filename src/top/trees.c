@@ -122,6 +122,7 @@ static void head_tree(struct scene *scene, struct page *page)
 	page_format(page, BOLD, " TOTAL    %cTIME  ", scene->selection.estimated ? '~' : ' ');
 	if (scene->choices->spot.pane == &tree_pane) {
 		page_put(page, BOLD, "CALL TREE");
+		page_put(page, DIM, scene->skips_nameless ? "  skipping nameless callers (f)" : "");
 		return;
 	}
 	page_put(page, BOLD, page_text(page, function.name));
@@ -169,12 +170,14 @@ static bool press_in_tree(struct scene *scene, u32 key)
 	} else if (key == PRESS_LEFT && scene->facts[item->index].parent) {
 		scene->choices->spot.cursor = scene->facts[scene->facts[item->index].parent].key;
 	}
+	scene->items.count = scene->cursor = 0;
+	list_branches(scene);
 	return true;
 }
 
 const struct pane tree_pane = {
 	.name = "Tree",
-	.hints = "←→ fold  Enter callers and callees",
+	.hints = "←→ fold  Enter callers",
 	.build = build_tree,
 	.heading = head_tree,
 	.line = show_branch,

@@ -54,7 +54,8 @@ Test(paths, every_branch_of_the_tree_weighs_what_passes_through_it)
 			}
 			path_set_end_path(&set, weights[i] = 1 + random_below(&seed, 20));
 		}
-		path_set_sort(&set);
+		if (round % 2)
+			path_set_sort(&set);
 
 		auto_array call_tree tree = path_set_tree(&set, LEAST);
 

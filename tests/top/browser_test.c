@@ -166,6 +166,13 @@ Test(browser, a_closed_branch_stays_closed_as_windows_pass)
 	has(after(">"), "fsync");
 }
 
+Test(browser, a_narrow_screen_drops_columns_before_it_cuts_names)
+{
+	serve_for_a_second();
+	has(screen_of(24, 80), "running +hash +parse \\(75%\\)$");
+	has(screen_of(3, 40), "^  SELF +TIME +TOTAL +FUNCTION\n.* fsync *\n.* hash$");
+}
+
 Test(browser, a_flames_boxes_are_as_wide_as_their_time_and_zoom)
 {
 	serve_for_a_second();
