@@ -94,12 +94,13 @@ static int read_file(const char *path, size_t most, text_buffer *text, struct er
 	auto_fclose FILE *file = fopen(path, "re");
 	auto_free char *bytes = xcalloc(most + 1, 1);
 	size_t size = file ? fread(bytes, 1, most + 1, file) : 0;
+	int code = !file || ferror(file) ? errno : 0;
 
-	if (!file || ferror(file))
-		return fail(error, errno, "%m");
+	text_add_bytes(text, bytes, size);
+	if (code)
+		return fail(error, code, "%m");
 	if (size > most)
 		return fail(error, EFBIG, "it is over %zu KiB", most / KIB);
-	text_add_bytes(text, bytes, size);
 	return 0;
 }
 

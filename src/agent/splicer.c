@@ -92,8 +92,10 @@ static frame_id add_frame(struct importer *importer, frame_id id)
 {
 	struct splicer *splicer = container_of(importer, struct splicer, importer);
 	const struct frame *original = profile_frame(importer->from, id);
+	u32 own_variant = splicer->splice.stretch * 0x9e3779b1 +
+			  profile_file(importer->from, original->file)->serial;
 
-	for (u32 variant = 0;; variant = variant ? variant + 1 : splicer->splice.stretch) {
+	for (u32 variant = 0;; variant = own_variant++) {
 		struct frame frame = { original->offset, add_file(splicer, original->file, variant),
 				       original->kind };
 		frame_id unseen = importer->to->frames.count;
