@@ -1,5 +1,9 @@
 #include "agent/splicer.h"
 
+#include <ctype.h>
+
+#include "base/text.h"
+
 /* A thread or a process, by its serial in the joined profile. */
 struct life {
 	u32 stretch;
@@ -21,7 +25,7 @@ struct splicer {
 	struct importer importer;
 	struct splice splice;
 	u64 start, end; /* of the recording */
-	struct numbers by_serial, by_id, files;
+	struct numbers by_serial, by_id, files, warnings;
 	struct column lives;
 	u32 life_count;
 	ARRAY(struct sample) samples;
@@ -172,9 +176,33 @@ static void take_intervals(struct sink *sink, const struct interval *intervals, 
 	splicer->next->intervals(splicer->next, splicer->intervals.items, splicer->intervals.count);
 }
 
+/* Each stretch repeats a warning with figures of its own, and a day has over a hundred. */
+static void add_warning(struct splicer *splicer, const char *warning)
+{
+	struct profile *profile = splicer->importer.to;
+	auto_array text_buffer words = { 0 };
+
+	text_add(&words, "");
+	for (const char *at = warning; *at; at++)
+		text_add_bytes(&words, at, !isdigit((u8)*at));
+
+	u32 id = intern_add(&splicer->warnings.keys, words.items, words.count);
+	string_id *first = column_at(&splicer->warnings.values, id, string_id);
+
+	*first = *first ?: profile_add_string(profile, warning);
+	profile_warn(profile, "%s",
+		     !strcmp(profile_string(profile, *first), warning) ?
+			     warning :
+			     "Later recordings have like warnings, with other figures.");
+}
+
 static int take_checkpoint(struct sink *sink, struct error *error)
 {
-	import_warnings(&container_of(sink, struct splicer, sink)->importer);
+	struct splicer *splicer = container_of(sink, struct splicer, sink);
+	const struct profile *recorded = splicer->importer.from;
+
+	array_for_each(warning, &recorded->run.warnings)
+		add_warning(splicer, profile_string(recorded, *warning));
 	return 0;
 }
 
@@ -196,6 +224,7 @@ void splicer_destroy(struct splicer *splicer)
 	numbers_free(&splicer->by_serial);
 	numbers_free(&splicer->by_id);
 	numbers_free(&splicer->files);
+	numbers_free(&splicer->warnings);
 	column_free(&splicer->lives);
 	array_free(&splicer->samples);
 	array_free(&splicer->intervals);

@@ -74,7 +74,7 @@ static void on_closed(struct window_taker *taker, const struct profile_run *run,
 	if (note_send(stretch->channel, note, fd) == -ETIMEDOUT)
 		options->say("dropped a window: the folder has taken none for a long time");
 	if (run->quality.lost_records)
-		options->say("lost %" PRIu64 " records; their time is marked [lost]",
+		options->say("the buffers overflowed; records lost in one window: %" PRIu64,
 			     run->quality.lost_records);
 	while (stretch->warnings_said < profile->run.warnings.count)
 		options->say("%s",

@@ -232,6 +232,7 @@ static void wait_in_stretch(const char *stretch, u32 serial, u64 after, s64 upti
 
 	struct sample *wait = made_up_wait(made, thread, "main", 2 * SECOND, REASON_LOCK);
 
+	profile_warn(profile, "Thread %u is odd.", serial);
 	wait->flags = SAMPLE_ONGOING;
 	wait->kernel = profile_add_stack(profile, &frame, 1);
 	end(2 * SECOND);
@@ -249,6 +250,7 @@ Test(windows, a_thread_and_its_wait_go_on_from_one_stretch_to_the_next)
 	wait_in_stretch("two", 8, 2 * SECOND, 0, "futex");
 	wait_in_stretch("three", 3, 4 * SECOND, 0, "futex");
 	cr_assert_eq(count_threads(), 1);
+	assert_contains(slurp("stderr"), "Thread 3 is odd.\nbprof: Later recordings have like");
 	cr_assert_str_eq(report(". -f --min-wait 6s --max-wait 6s"),
 			 "app;main;futex_[k];[sleeping] 6000000\n");
 }
