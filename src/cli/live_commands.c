@@ -46,6 +46,7 @@ static int run(struct live *live, struct outputs *outputs, int argc, char **argv
 	struct sink *sink = NULL;
 
 	options->live = outputs_are_live(outputs);
+	options->crowds = outputs_allow_crowds(outputs);
 	options->kallsyms = outputs_kallsyms(outputs);
 	options->names = (struct namer_options){ outputs_symfs(outputs), progress_show };
 	if (live_prepare(live, argc, argv, outputs_need_clean_stdout(outputs), error) ||

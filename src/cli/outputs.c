@@ -105,6 +105,17 @@ bool outputs_are_live(const struct outputs *outputs)
 	return false;
 }
 
+bool outputs_allow_crowds(const struct outputs *outputs)
+{
+	const struct report_options *options = &outputs->options.report;
+
+	array_for_each(destination, &outputs->options.destinations)
+		if (!destination->format->takes_crowds)
+			return false;
+	return !options->threads && !sort_keys_have(&options->sort, SORT_PID) &&
+	       !sort_keys_have(&options->sort, SORT_TID) && !view_has_filters(outputs->view);
+}
+
 static void say(const char *raw)
 {
 	auto_array text_buffer line = { 0 };

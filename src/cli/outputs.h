@@ -33,6 +33,9 @@ bool outputs_need_clean_stdout(const struct outputs *outputs);
 /* Whether an output follows the profile as it goes, and so wants to hear of unfinished waits. */
 bool outputs_are_live(const struct outputs *outputs);
 
+/* Whether no output or filter needs the ids of each short-lived thread. */
+bool outputs_allow_crowds(const struct outputs *outputs);
+
 /*
  * Finds every mistake, such as an unwritable file, before profiling starts, and alters no older
  * file. The profile's `run` says what will be captured; its start is set before the sink is called.

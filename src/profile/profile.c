@@ -38,8 +38,12 @@ void profile_destroy(struct profile *profile)
 	intern_free(&profile->stacks);
 	intern_free(&profile->threads);
 	intern_free(&profile->names);
+	intern_free(&profile->crowd_names);
 	column_free(&profile->name_of_frame);
 	column_free(&profile->details_of_file);
+	table_for_each(slot, &profile->crowds)
+		free(slot->value);
+	table_free(&profile->crowds);
 	array_free(&profile->named_frames);
 	array_free(&profile->described_files);
 	array_free(&profile->run.metadata);
@@ -76,6 +80,20 @@ stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
 	return intern_add(&profile->threads, &thread, sizeof(thread));
+}
+
+thread_id profile_add_crowd(struct profile *profile, string_id process_name, string_id name)
+{
+	/* The id of the pair of names gives it a serial, counted down from the top to be its own.
+	 */
+	u32 serial = UINT32_MAX - intern_add(&profile->crowd_names, (u32[]){ process_name, name },
+					     2 * sizeof(u32));
+	thread_id id = profile_add_thread(
+		profile, (struct profile_thread){ serial, serial, 0, 0, process_name, name });
+
+	if (!profile_crowd(profile, id))
+		table_put(&profile->crowds, id, xcalloc(1, sizeof(struct crowd)));
+	return id;
 }
 
 void profile_name_frame(struct profile *profile, frame_id frame, u64 function_start,

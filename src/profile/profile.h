@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/table.h"
 
 typedef u32 string_id; /* 0 is "". Strings are raw bytes from outside: clean them to show them */
 typedef u32 file_id;
@@ -108,6 +109,11 @@ struct metadata {
 	string_id key, value;
 };
 
+/* Short-lived threads of one name that share an id, whose pid and tid are 0. Never recorded. */
+struct crowd {
+	u32 threads, processes; /* that ended under this name */
+};
+
 struct profile_run {
 	bool on_cpu, off_cpu; /* what was captured */
 	bool every_wait, wakers;
@@ -127,8 +133,9 @@ struct profile {
 	ARRAY(frame_id) named_frames;
 	ARRAY(file_id) described_files;
 
-	struct intern names;
+	struct intern names, crowd_names;
 	struct column name_of_frame, details_of_file;
+	struct table crowds; /* by thread id */
 };
 
 struct profile *profile_create(void);
@@ -138,6 +145,7 @@ string_id profile_add_string(struct profile *profile, const char *text);
 file_id profile_add_file(struct profile *profile, struct profile_file file);
 frame_id profile_add_frame(struct profile *profile, struct frame frame);
 stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size_t depth);
+thread_id profile_add_crowd(struct profile *profile, string_id process_name, string_id name);
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread);
 
 /* A later name or description replaces an earlier one. */
@@ -152,6 +160,12 @@ void profile_warn(struct profile *profile, const char *format, ...) printf_like(
 /* NULL while the frame has not been looked at. */
 const struct frame_name *profile_frame_name(const struct profile *profile, frame_id frame);
 struct file_details profile_file_details(const struct profile *profile, file_id file);
+/* NULL for a single thread. For the source's thread, or after the stream has ended. */
+static inline struct crowd *profile_crowd(const struct profile *profile, thread_id thread)
+{
+	return table_get(&profile->crowds, thread);
+}
+
 /* NULL if there is none. */
 const char *profile_metadata(const struct profile *profile, const char *key);
 

@@ -24,6 +24,7 @@ struct draft {
 	u32 index;
 	struct family_key family;
 	ARRAY(const struct thread_times *) members;
+	bool comes_and_goes;
 };
 
 struct grouping {
@@ -63,9 +64,18 @@ static u64 wall_of(const struct report *report, const struct thread_times *times
 	return wall;
 }
 
+/* How many threads a row stands for. */
+static u32 headcount(const struct report *report, const struct thread_times *times)
+{
+	const struct crowd *crowd = profile_crowd(report->profile, times->thread);
+
+	return crowd ? crowd->threads : 1;
+}
+
 static bool is_brief(const struct report *report, const struct thread_times *times)
 {
-	return !report->snapshot->exact || wall_of(report, times) < report->duration / 2;
+	return !report->snapshot->exact || profile_crowd(report->profile, times->thread) ||
+	       wall_of(report, times) < report->duration / 2;
 }
 
 /* It did no more than start, wait, and perhaps exit. */
@@ -148,9 +158,9 @@ static u32 join_family(struct grouping *grouping, const struct thread_times *tim
 
 	if (index == grouping->families.count)
 		array_push(&grouping->families, (struct family){ 0 });
-	grouping->families.items[index].members++;
-	grouping->families.items[index].brief_members +=
-		is_brief(report, times) && (key.is_main || report->snapshot->exact);
+	grouping->families.items[index].members += headcount(report, times);
+	if (is_brief(report, times) && (key.is_main || report->snapshot->exact))
+		grouping->families.items[index].brief_members += headcount(report, times);
 	grouping->idle_threads += pace_of(report, times) == PACE_IDLE;
 	return index;
 }
@@ -168,7 +178,7 @@ static u32 choose_group(struct grouping *grouping, const struct thread_times *ti
 {
 	const struct report *report = grouping->report;
 	struct family *family = &grouping->families.items[index];
-	bool come_and_go = 2 * family->brief_members >= family->members;
+	bool come_and_go = 2 * family->brief_members >= family->members && is_brief(report, times);
 	enum pace pace = come_and_go ? PACE_WORKING : pace_of(report, times);
 
 	if (report->options.threads)
@@ -183,11 +193,13 @@ static u32 choose_group(struct grouping *grouping, const struct thread_times *ti
 	array_for_each(group, &family->groups) {
 		const struct draft *draft = &grouping->drafts.items[*group];
 
-		if (come_and_go || (draft->group.pace == pace &&
-				    are_alike(report, draft->members.items[0], times)))
+		if (draft->comes_and_goes == come_and_go &&
+		    (come_and_go || (draft->group.pace == pace &&
+				     are_alike(report, draft->members.items[0], times))))
 			return *group;
 	}
 	array_push(&family->groups, add_group(grouping, index, pace));
+	grouping->drafts.items[grouping->drafts.count - 1].comes_and_goes = come_and_go;
 	return grouping->drafts.count - 1;
 }
 
@@ -197,7 +209,7 @@ static void add_member(const struct report *report, struct draft *draft,
 	struct thread_times *sum = &draft->group.sum;
 
 	array_push(&draft->members, times);
-	draft->group.threads++;
+	draft->group.threads += headcount(report, times);
 	draft->group.wall += wall_of(report, times);
 	sum->thread = draft->members.items[0]->thread;
 	thread_times_add(sum, times);
@@ -247,10 +259,13 @@ static text_id name_group(const struct report *report, const struct draft *draft
 	}
 	if (with_program && draft->family.program != draft->family.name)
 		text_format(&name, "%s: ", profile_string(report->profile, first->process_name));
-	if (draft->members.count == 1)
+	if (!draft->group.threads) /* a crowd that all went on to other names */
+		text_add(&name, first_name);
+	else if (draft->group.threads == 1 && draft->members.count == 1 && first->tid)
 		text_format(&name, "%s (%u)", first_name, first->tid);
-	else if (same_names || !add_listed_numbers(&name, report, draft))
-		text_format(&name, "%zu × %s", draft->members.count,
+	else if (same_names || draft->group.threads != draft->members.count ||
+		 !add_listed_numbers(&name, report, draft))
+		text_format(&name, "%u × %s", draft->group.threads,
 			    same_names ? first_name : labeler_text(labeler, draft->family.name));
 	return labeler_add_text(labeler, name.items);
 }
@@ -271,11 +286,17 @@ static void count_processes(const struct report *report, struct groups *groups)
 	array_for_each(times, &report->snapshot->threads) {
 		const struct profile_thread *thread =
 			profile_thread(report->profile, times->thread);
+		const struct crowd *crowd = profile_crowd(report->profile, times->thread);
 
-		intern_add(&processes, &thread->process_serial, sizeof(thread->process_serial));
+		if (crowd)
+			groups->processes += crowd->processes;
+		else
+			intern_add(&processes, &thread->process_serial,
+				   sizeof(thread->process_serial));
+		groups->threads += headcount(report, times);
 		intern_add(&programs, &thread->process_name, sizeof(thread->process_name));
 	}
-	groups->processes = processes.count;
+	groups->processes += processes.count;
 	groups->programs = programs.count;
 }
 

@@ -26,7 +26,7 @@ struct group {
 struct groups {
 	ARRAY(struct group) list; /* by pace, then those that ran most first */
 	u32 *of_thread;		  /* by the snapshot's thread row */
-	u32 processes, programs;
+	u32 threads, processes, programs;
 };
 
 /* Of one thread by itself. */

@@ -44,6 +44,7 @@ struct format {
 	bool needs_threads; /* even without --threads */
 	bool binary;	    /* not for a terminal */
 	bool needs_history;
+	bool takes_crowds; /* see struct crowd */
 	/* Optional. Adds a sentence if the output has less detail than the profile. */
 	void (*describe_loss)(text_buffer *text, const struct report *report);
 };

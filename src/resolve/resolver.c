@@ -307,6 +307,7 @@ static void take_other(struct resolver *resolver, enum record_kind kind, const v
 void resolver_drain(struct resolver *resolver, struct intake *intake)
 {
 	for (const struct merge_entry *entry; (entry = intake_next(intake));) {
+		resolver->threads.now = entry->time;
 		if (merge_kind(entry) == RECORD_SWITCHES) {
 			threads_switch(&resolver->threads, entry->record);
 			continue;

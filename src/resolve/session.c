@@ -94,6 +94,7 @@ static void assemble(struct session *session, struct nursery *nursery)
 					resolver->user_stacks.lessons, programs->object });
 	resolver->threads =
 		(struct threads){ session->profile, resolver->tracker, &resolver->emitter };
+	resolver->threads.crowds = session->options->crowds;
 	resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
 	intake_init(&session->intake, resolver->capture, resolver->tracker);
 	if (session->options->capture.off_cpu && !programs->settings.has_resume_hook)
@@ -252,6 +253,7 @@ int session_stop(struct session *session, struct error *error)
 	if (!status && resolver->wants_census)
 		status = settle(session, 0, error);
 	update_run(session);
+	threads_end(&resolver->threads);
 	capture_stop(resolver->capture);
 	return status;
 }

@@ -15,7 +15,10 @@ struct session_options {
 	const char *kallsyms; /* or NULL */
 	u64 not_before;	      /* a later start than at once, on the clock of the profile; or 0 */
 	u64 duration;	      /* or NEVER */
-	bool live;	      /* report unfinished waits each second, not only at the end */
+	bool live;	      /* report unfinished waits twice a second, not only at the end */
+	/* Nothing will tell thousands of brief threads apart, so keep memory flat: see struct
+	 * crowd. */
+	bool crowds;
 };
 
 struct session;

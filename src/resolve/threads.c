@@ -1,7 +1,13 @@
 #include "resolve/threads.h"
 
+#include "base/clock.h"
+
 /* A bystander is kept a while, since finding it again means reading its mappings again. */
 #define BYSTANDER_ABSENCES 10
+
+/* After so many births, a new thread is one of a crowd until it has lived this long. */
+#define BIRTHS_BEFORE_CROWDS 2000
+#define BRIEF_LIFE SECOND
 
 static u64 inner_key(const struct process *process, u32 inner_tid)
 {
@@ -23,8 +29,28 @@ static void leave_process(struct threads *threads, struct thread *thread)
 	tracker_release(threads->tracker, thread->process);
 }
 
+/* Each is counted once: in the crowd of its last name, unless it has outgrown it. */
+static void count_in_crowd(struct threads *threads, struct thread *thread)
+{
+	struct crowd *crowd = thread->in_crowd_until ?
+				      profile_crowd(threads->profile, threads_id(threads, thread)) :
+				      NULL;
+
+	if (crowd) {
+		crowd->threads++;
+		crowd->processes += thread->tid == thread->process->pid;
+	}
+}
+
+void threads_end(struct threads *threads)
+{
+	table_for_each(slot, &threads->by_serial)
+		count_in_crowd(threads, slot->value);
+}
+
 void threads_remove(struct threads *threads, struct thread *thread)
 {
+	count_in_crowd(threads, thread);
 	leave_process(threads, thread);
 	free(table_remove(&threads->by_serial, thread->serial));
 }
@@ -75,6 +101,9 @@ void threads_describe(struct threads *threads, struct thread *thread,
 	thread->own = record->own;
 	thread->exiting |= record->news == THREAD_EXITING;
 	thread->absences = 0;
+	if (record->news == THREAD_BORN && threads->crowds &&
+	    ++threads->births > BIRTHS_BEFORE_CROWDS)
+		thread->in_crowd_until = record->header.time + BRIEF_LIFE;
 	thread->heard_at = record->header.time;
 	memcpy(thread->name, record->name, NAME_SIZE);
 	table_put(&threads->by_inner_tid, inner_key(process, thread->inner_tid), thread);
@@ -120,6 +149,8 @@ thread_id threads_id(struct threads *threads, struct thread *thread)
 {
 	const struct process *process = thread->process;
 
+	if (thread->in_crowd_until && threads->now > thread->in_crowd_until && !thread->exiting)
+		thread->in_crowd_until = thread->id = 0;
 	if (thread->id && (!process || process->renames == thread->process_renames))
 		return thread->id;
 
@@ -133,6 +164,9 @@ thread_id threads_id(struct threads *threads, struct thread *thread)
 	};
 
 	thread->process_renames = process ? process->renames : 0;
+	if (thread->in_crowd_until)
+		return thread->id =
+			       profile_add_crowd(threads->profile, named.process_name, named.name);
 	return thread->id = profile_add_thread(threads->profile, named);
 }
 

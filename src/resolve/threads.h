@@ -19,6 +19,7 @@ struct thread {
 	struct timeline timeline;
 	thread_id id; /* 0 until needed under the current names */
 	u32 process_renames;
+	u64 in_crowd_until;	 /* or 0 */
 	struct process *process; /* NULL if its record was lost */
 	bool own, exiting;
 	u8 absences; /* censuses since it was last heard of */
@@ -37,8 +38,13 @@ struct threads {
 	struct emitter *emitter;
 	struct table by_serial, by_inner_tid;
 	size_t living; /* targets that are not exiting */
+	u64 now;       /* the time of the record being resolved */
+	bool crowds;   /* see session_options */
+	u64 births;
 };
 
+/* Completes the crowds' counts, as the stream ends. */
+void threads_end(struct threads *threads);
 void threads_free(struct threads *threads);
 
 /* The thread with this serial; a nameless one, first seen in this wait, if none is known. */

@@ -177,3 +177,13 @@ Test(lifetimes, a_32_bit_process_is_marked_as_cut)
 		    reported(run.err, "(running|sleeping)"), 0.1);
 	assert_absent(run.out, "^halves-32;\\[truncated\\];[^;]*;[^;]*[^]](;|$)");
 }
+
+Test(lifetimes, thousands_of_brief_processes_are_all_counted_as_one_crowd)
+{
+	char *text = shell_ok(
+		"cp /bin/true brief; $BPROF mixed -o out.txt -o out.folded -- "
+		"bash -c 'for i in {1..2300}; do ./brief; done; $W/halves 1500; true'; cat out.txt");
+
+	cr_assert(strstr(text, "2302 processes") && strstr(text, "\n2300 × brief "), "%s", text);
+	assert_near(folded_ms(slurp("out.folded"), "^halves;" MAIN "_half;"), 1510, 0.05);
+}

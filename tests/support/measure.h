@@ -12,13 +12,13 @@
 #define THREAD_LAST "[^;]+;[^[;]+$"
 
 /* The milliseconds in the folded lines that match an extended regular expression. */
-double folded_ms(const char *folded, const char *pattern, ...) printf_like(2);
+double folded_ms(const char *folded, const char *format, ...) printf_like(2);
 
 /* Of the time in the lines that match `among`, the share in those that also match `pattern`. */
 double folded_share(const char *folded, const char *among, const char *pattern);
 
 /* The sum of the values on a workload's lines "NAME VALUE". Fails the test if there is none. */
-double reported(const char *text, const char *name, ...) printf_like(2);
+double reported(const char *text, const char *format, ...) printf_like(2);
 
 /* A JSON file in the scratch folder. */
 json_t *load_json(const char *path);
