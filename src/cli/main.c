@@ -24,6 +24,7 @@ static const struct command {
 	{ "annotate", annotate_main, "a function's time by source line and instruction" },
 	{ "dump", dump_main, "a recording's header and records" },
 	{ "agent", agent_main, "profiles without end, to a folder or a server" },
+	{ "check", check_main, "what this kernel and user allow, and how to get the rest" },
 };
 
 static void show_help(FILE *out)
