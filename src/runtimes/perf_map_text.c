@@ -61,7 +61,8 @@ size_t perf_map_parse(struct jit_index *index, struct cursor bytes, struct time_
 	for (const u8 *end; bytes.left && (end = memchr(bytes.at, '\n', bytes.left));) {
 		size_t length = end - bytes.at;
 
-		parse_line(index, cursor_over(cursor_take(&bytes, length + 1), length), made);
+		parse_line(index, cursor_over(bytes.at, length), made);
+		cursor_take(&bytes, length + 1);
 	}
 	return size - bytes.left;
 }
