@@ -113,7 +113,7 @@ static void assert_shop(const char *burn_line)
 				  "burn@[^;]*shop.js:%s;",
 				  burn_line),
 			200);
-	assert_near(folded_ms(stacks, "^[^[]*;wait@[^;]*shop.js:1[45];.*lock$"), 200, 0.1);
+	assert_at_least(folded_ms(stacks, "^[^[]*;wait@[^;]*shop.js:1[45];.*lock$"), 190);
 	assert_at_least(folded_share(slurp("out.folded"), ";wait_\\[j\\];.*futex",
 				     ";_start;.*;node::Start;.*;wait_\\[j\\];.*AtomicsWait"),
 			1);

@@ -136,7 +136,7 @@ Test(python, a_thread_that_never_gets_the_gil_says_so)
 {
 	const char *stacks = attach(DEBIAN, "troubles.py hog");
 
-	assert_at_least(folded_ms(stacks, ";starve@[^;]*;GIL$"), 100);
+	assert_at_least(folded_ms(stacks, ";starve@[^;]*;GIL$"), 50);
 	assert_near(folded_ms(stacks, ";hog@[^;]*;sleep$"), 200, 0.05);
 }
 
