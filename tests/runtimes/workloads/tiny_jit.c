@@ -34,12 +34,12 @@ static void work(void)
 			;
 }
 
-static __attribute__((noipa)) void work_first(void)
+static __attribute__((noinline)) void work_first(void)
 {
 	work();
 }
 
-static __attribute__((noipa)) void work_second(void)
+static __attribute__((noinline)) void work_second(void)
 {
 	work();
 }
@@ -55,7 +55,8 @@ static FILE *open_dump(void)
 
 	FILE *file = fopen(path, "w+");
 
-	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+		_exit(1);
 	PUT(file, uint32_t, 0x4a695444, 1, 40, 0, 0, getpid());
 	PUT(file, uint64_t, read_clock(CLOCK_MONOTONIC), 0);
 	return file;
