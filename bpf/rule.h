@@ -38,6 +38,12 @@ enum {
 	RULE_INDEXED = 1 << 0,	/* add 8 * index_register to the CFA, and then */
 	RULE_INDIRECT = 1 << 1, /* replace it by the word that it points to, plus cfa_addend */
 	RULE_PRESUMED = 1 << 2, /* no file vouches for it: the CFA must lie a little up the stack */
+	/*
+	 * C called from Go: it points to a depth and a goroutine. Replace it by the top of that
+	 * goroutine's stack, which may have moved since, less the depth, plus cfa_addend.
+	 */
+	RULE_GOROUTINE = 1 << 3,
+	RULE_INJECTED = 1 << 4, /* the caller was interrupted, and made no call */
 };
 
 /*

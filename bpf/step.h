@@ -5,6 +5,7 @@
 #include "frame.h"
 
 #define LARGEST_PRESUMED_FRAME (1 << 20)
+#define GOROUTINE_STACK_TOP 8
 
 static bool read_stack(void *memory, __u64 address, __u64 *word);
 
@@ -39,6 +40,15 @@ static inline bool find_cfa(const struct registers *registers, const struct rule
 		if (!read_stack(memory, *cfa, cfa))
 			return false;
 		*cfa += rule->cfa_addend;
+	}
+	if (rule->flags & RULE_GOROUTINE) {
+		__u64 depth, goroutine;
+
+		if (!read_stack(memory, *cfa, &depth) ||
+		    !read_stack(memory, *cfa + 8, &goroutine) ||
+		    !read_stack(memory, goroutine + GOROUTINE_STACK_TOP, cfa))
+			return false;
+		*cfa += rule->cfa_addend - depth;
 	}
 	if (rule->kind == RULE_PLT && (__s32)(registers->pc & 15) >= rule->cfa_addend)
 		*cfa += 8;
@@ -106,6 +116,6 @@ static inline enum walk_end step(struct registers *registers, const struct rule 
 	registers->values[REG_BASE] = base;
 	registers->pc = pc & CODE_ADDRESS_MASK;
 	registers->known = known;
-	registers->interrupted = false;
+	registers->interrupted = !!(rule->flags & RULE_INJECTED);
 	return WALK_UNFINISHED;
 }

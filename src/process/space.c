@@ -1,5 +1,7 @@
 #include "process/space.h"
 
+#define PROBATION 1000
+
 void space_free(struct space *space)
 {
 	array_for_each(mapping, &space->mappings)
@@ -115,6 +117,8 @@ bool space_map(struct space *space, const struct mapping *mapping)
 	}
 	if (displaces)
 		new.displaced_at = space->version + 1;
+	if (new.displaced_at &&new.file)
+		new.probation = PROBATION;
 	space_unmap(space, new.start, new.end);
 	insert(space, first_ending_after(space, new.start), new);
 	return displaces;

@@ -10,6 +10,7 @@ struct mapping {
 	u64 start, end, offset;
 	struct code_file *file; /* holds a reference; NULL for anonymous memory */
 	u64 displaced_at;	/* the version at which other code last lay here, plus one; or 0 */
+	u32 probation;		/* stacks yet to pass through it before it is trusted to stay */
 	bool doubtful;		/* it may have gone while records were being lost */
 	bool used;		/* a stack has passed through it */
 };

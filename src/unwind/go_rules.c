@@ -109,6 +109,40 @@ static void paint_clone(const struct painter *painter, u64 switched)
 	canvas_paint(painter->canvas, range, at ? rule : (struct rule){ RULE_NONE });
 }
 
+/*
+ * A callback from C may move the goroutine's stack, and leave the frame pointer behind. So at its
+ * call, find the stack as asmcgocall itself does afterwards.
+ */
+static void paint_cgo_call(const struct painter *painter, bool has_frame)
+{
+	static const char call[] = "\xff\xd0";			   /* call *%rax */
+	static const char way_back[] = "\x48\x8b\x77\x08\x48\x2b"; /* mov 8(%rdi), %rsi; sub */
+	struct range range = painter->function.range;
+	struct cursor code = binary_bytes_at(painter->binary, range.start);
+	size_t size = MIN(code.left, range_size(range));
+	const u8 *back = size ? memmem(code.at, size, way_back, strlen(way_back)) : NULL;
+	const u8 *called = NULL;
+
+	for (const u8 *at = code.at; back && at + strlen(call) <= back; at++)
+		if (!memcmp(at, call, strlen(call)))
+			called = at;
+	if (!called)
+		return;
+
+	struct cursor operand = cursor_at(code, back - code.at + strlen(way_back));
+	bool has_offset = cursor_get(&operand, u16) == 0x2474; /* offset8(%rsp), or else (%rsp) */
+	struct rule rule = frame_rule(painter->machine, 0);
+
+	rule.flags = RULE_GOROUTINE;
+	rule.cfa_offset = has_offset ? cursor_get(&operand, u8) : 0;
+	rule.cfa_addend = has_frame ? 16 : 8;
+	if (!has_frame)
+		rule.fp = (struct place){ .kind = PLACE_UNKNOWN };
+	range.start += called - code.at;
+	canvas_paint(painter->canvas, (struct range){ range.start, range.start + strlen(call) },
+		     rule);
+}
+
 static void paint_function(const struct painter *painter, const struct go_table *table)
 {
 	const struct go_function *function = &painter->function;
@@ -128,6 +162,8 @@ static void paint_function(const struct painter *painter, const struct go_table 
 						(struct rule){ RULE_NONE };
 		if (runs.value > 0 && !prologue_end)
 			rule.fp = (struct place){ .kind = PLACE_UNKNOWN };
+		if (rule.kind == RULE_CFA && is_named(painter, "runtime.asyncPreempt"))
+			rule.flags = RULE_INJECTED;
 		rule.base.kind = PLACE_UNKNOWN;
 		canvas_paint(painter->canvas, runs.range, rule);
 		rule.fp = (struct place){ .kind = PLACE_SAME };
@@ -144,6 +180,8 @@ static void paint_function(const struct painter *painter, const struct go_table 
 	}
 	if (function->flags & GO_WRITES_SP && is_named(painter, "runtime.clone"))
 		paint_clone(painter, switched);
+	if (is_x86(painter->machine) && is_named(painter, "runtime.asmcgocall"))
+		paint_cgo_call(painter, prologue_end);
 }
 
 void paint_go_rules(struct canvas *canvas, const struct machine *machine,

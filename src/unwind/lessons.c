@@ -115,7 +115,7 @@ static bool list_ranges(const struct space *space, bool only_used, struct addres
 		struct code_range *last = out->count ? &out->ranges[out->count - 1] : NULL;
 		u64 size = MIN(mapping->end - mapping->start, UINT32_MAX);
 
-		if (mapping->doubtful || (only_used && !mapping->used))
+		if (mapping->doubtful || mapping->probation || (only_used && !mapping->used))
 			continue;
 		if (last && !mapping->file && last->file == CODE_WITHOUT_FILE &&
 		    last->start + last->size == mapping->start && last->size + size <= UINT32_MAX)

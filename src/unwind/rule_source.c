@@ -108,7 +108,8 @@ static bool is_valid_place(struct place place)
 
 static bool is_valid_rule(const struct rule *rule)
 {
-	return rule->kind <= RULE_CLONE && !(rule->flags & ~(RULE_INDEXED | RULE_INDIRECT)) &&
+	return rule->kind <= RULE_CLONE &&
+	       !(rule->flags & ~(RULE_INDEXED | RULE_INDIRECT | RULE_GOROUTINE | RULE_INJECTED)) &&
 	       rule->cfa_register < REG_COUNT && rule->index_register < REG_COUNT &&
 	       is_valid_place(rule->return_address) && is_valid_place(rule->fp) &&
 	       is_valid_place(rule->base);

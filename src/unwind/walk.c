@@ -22,6 +22,8 @@ static struct mapping *find(struct process *process, struct mapping *guess, u64 
 	struct mapping *mapping = space_find(&process->space, address);
 
 	stack->in_unknown_code = !mapping;
+	if (mapping && mapping->probation && !--mapping->probation)
+		process->space.version++;
 	if (mapping && !mapping->used) {
 		mapping->used = true;
 		/* BPF has room for only so many, and gets those in use. */

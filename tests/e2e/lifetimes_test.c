@@ -187,3 +187,17 @@ Test(lifetimes, thousands_of_brief_processes_are_all_counted_as_one_crowd)
 	cr_assert(strstr(text, "2302 processes") && strstr(text, "\n2300 × brief "), "%s", text);
 	assert_near(folded_ms(slurp("out.folded"), "^halves;" MAIN "_half;"), 1510, 0.05);
 }
+
+Test(lifetimes, libraries_that_keep_swapping_are_whole_and_never_confused)
+{
+	struct outcome run = shell(
+		"$BPROF mixed -f -- $W/lifetimes plugins 20 $(for i in {1..40}; do echo $W/plugin-{a,b}.so; done)");
+
+	assert_near(folded_ms(run.out, "^lifetimes;" MAIN "plugin_run;inner_a;"),
+		    reported(run.err, "plugin-a.so"), 0.15);
+	assert_near(folded_ms(run.out, "^lifetimes;" MAIN "plugin_run;inner_b;"),
+		    reported(run.err, "plugin-b.so"), 0.15);
+	assert_absent(
+		run.out,
+		"inner_a.*inner_b|inner_b.*inner_a|;plugins;inner_|truncated\\];[^;]*;inner_");
+}

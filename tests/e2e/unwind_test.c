@@ -198,4 +198,9 @@ Test(unwind, go_calling_c_calling_go)
 	cr_expect(folded_ms(folded, "%sc_sleeps;", in_c) > 0);
 	cr_expect(folded_ms(folded, "%s.*;main.calledBack;main.repeat;", in_c) > 0);
 	cr_expect(folded_ms(folded, "%s.*;main.calledBack;main.sleepsInKernel;", in_c) > 0);
+	assert_at_least(
+		folded_share(
+			folded, ";c_after_move;c_spins",
+			"^[^;]*;runtime.goexit.*;main.movesStack;[^;]*;runtime.cgocall;runtime.asmcgocall"),
+		0.5);
 }

@@ -5,6 +5,7 @@ package main
 #include <time.h>
 
 void calledBack(void);
+void outgrowsStack(void);
 
 static __attribute__((noipa)) void c_sleeps(void)
 {
@@ -27,6 +28,12 @@ static __attribute__((noipa, optimize("no-optimize-sibling-calls"))) void c_entr
 	c_sleeps();
 	calledBack();
 }
+
+static __attribute__((noipa, optimize("no-optimize-sibling-calls"))) void c_after_move(void)
+{
+	outgrowsStack();
+	c_spins();
+}
 */
 import "C"
 
@@ -37,6 +44,28 @@ func calledBack() {
 }
 
 //go:noinline
-func callsC() { C.c_entry() }
+func descends(levels int) int {
+	if levels == 0 {
+		return 0
+	}
+	return descends(levels-1) + 1
+}
+
+//export outgrowsStack
+func outgrowsStack() { descends(5000) }
+
+// A new goroutine's stack is small, so the callback makes it move.
+func movesStack(done chan bool) {
+	C.c_after_move()
+	done <- true
+}
+
+//go:noinline
+func callsC() {
+	C.c_entry()
+	done := make(chan bool)
+	go movesStack(done)
+	<-done
+}
 
 func init() { foreign = callsC }
