@@ -54,6 +54,7 @@ struct outputs *outputs_create(void)
 	struct outputs *outputs = xcalloc(1, sizeof(*outputs));
 
 	outputs->view = view_create();
+	view_restore_names(outputs->view, &outputs->options.labels.proguard);
 	return outputs;
 }
 

@@ -97,6 +97,7 @@ struct bprof_report *bprof_report_create(void)
 	struct bprof_report *report = xcalloc(1, sizeof(*report));
 
 	report->view = view_create();
+	view_restore_names(report->view, &report->naming.proguard);
 	array_push(&report->metadata_names, NULL);
 	return report;
 }

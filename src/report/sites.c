@@ -1,5 +1,6 @@
 #include "report/sites.h"
 
+#include "profile/java.h"
 #include "report/page.h"
 
 /* A longer name is shortened even where it would fit, to leave room for its callers. */
@@ -52,7 +53,8 @@ static enum verdict judge(const struct labeler *labeler, const struct label *lab
 
 	if (label->kind == FRAME_KERNEL)
 		return starts_with_any(name, scheduler_functions) ? LIBRARY : OWN;
-	if (label->kind == FRAME_JIT && label->named)
+	if (label->kind == FRAME_JIT && label->named &&
+	    strcmp(labeler_text(labeler, label->dso), JVM_FILE) != 0)
 		return starts_with_any(name, java_packages) ? LIBRARY : OWN_GENERATED;
 	if (starts_with_any(labeler_text(labeler, label->dso), system_files))
 		return LIBRARY;

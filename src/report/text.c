@@ -24,8 +24,8 @@ void describe_subject(text_buffer *text, const struct report *report, const stru
 		text_add_printable(text, target ?: "");
 		text_format(text, "%s%u processes", target ? ", " : "", groups->processes);
 	}
-	if (snapshot->threads.count > groups->processes)
-		text_format(text, ", %zu threads", snapshot->threads.count);
+	if (groups->threads > groups->processes)
+		text_format(text, ", %u threads", groups->threads);
 }
 
 void describe_cpu_use(text_buffer *text, const struct report *report, const struct groups *groups)

@@ -184,7 +184,9 @@ static void update_run(struct session *session)
 static int take_census_if_due(struct session *session, u64 now, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
-	bool live = session->options->live && session->options->capture.off_cpu;
+	/* A runtime's frames can be named only while it lives, and a wait may end with its exit. */
+	bool live = session->options->capture.off_cpu &&
+		    (session->options->live || runtimes_in_use(resolver->user_stacks.runtimes));
 
 	if (session->intake.horizon < session->census_at)
 		return 0;

@@ -13,6 +13,7 @@ static const struct runtime *const kinds[RUNTIME_COUNT] = {
 struct runtimes {
 	struct runtime_host host;
 	void *states[RUNTIME_COUNT];
+	size_t process_count;
 };
 
 #define for_each_kind(kind)                                                 \
@@ -46,6 +47,7 @@ bool runtimes_notice(struct runtimes *runtimes, struct process *process)
 			continue;
 		runtimes_forget(runtimes, process);
 		process->runtime = kind;
+		runtimes->process_count++;
 		process->space.version++;
 		return true;
 	}
@@ -56,7 +58,13 @@ void runtimes_forget(struct runtimes *runtimes, struct process *process)
 {
 	if (process->runtime)
 		kinds[process->runtime]->forget(runtimes->states[process->runtime], process);
+	runtimes->process_count -= process->runtime != RUNTIME_NONE;
 	process->runtime = RUNTIME_NONE;
+}
+
+bool runtimes_in_use(const struct runtimes *runtimes)
+{
+	return runtimes->process_count;
 }
 
 void runtimes_tick(struct runtimes *runtimes, bool last)

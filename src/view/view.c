@@ -45,6 +45,7 @@ struct view {
 	bool has_timetable;
 	struct timetable timetable;
 	struct column thread_verdicts;
+	const struct proguard *proguard;
 	struct column name_verdicts; /* by string, for view_keeps_stacks alone */
 
 	size_t sample_count, interval_count;
@@ -359,18 +360,39 @@ bool view_has_function_filters(const struct view *view)
 	return view->filters.functions[INCLUDE].count || view->filters.functions[EXCLUDE].count;
 }
 
-static u8 match_name(struct view *view, string_id name)
+void view_restore_names(struct view *view, const struct proguard *proguard)
+{
+	view->proguard = proguard;
+}
+
+static u8 match_text(const struct view *view, const char *text)
 {
 	const pattern_list *patterns = view->filters.functions;
+
+	return NAME_KNOWN | NAME_INCLUDED * patterns_match(&patterns[INCLUDE], text) |
+	       NAME_EXCLUDED * patterns_match(&patterns[EXCLUDE], text);
+}
+
+static u8 match_name(struct view *view, string_id name)
+{
 	u8 *verdict = column_at(&view->name_verdicts, name, u8);
 
-	if (!*verdict && name) {
-		const char *text = profile_string(view->profile, name);
-
-		*verdict = NAME_KNOWN | NAME_INCLUDED * patterns_match(&patterns[INCLUDE], text) |
-			   NAME_EXCLUDED * patterns_match(&patterns[EXCLUDE], text);
-	}
+	if (!*verdict && name)
+		*verdict = match_text(view, profile_string(view->profile, name));
 	return *verdict;
+}
+
+static u8 match_place(struct view *view, const struct source_place *place)
+{
+	cleanup(restored_places_free) restored_places restored = { 0 };
+	u8 found = 0;
+
+	if (view->proguard && view->proguard->files.count)
+		restored = proguard_restore(
+			view->proguard, profile_string(view->profile, place->symbol), place->line);
+	array_for_each(each, &restored)
+		found |= match_text(view, each->function);
+	return found ?: match_name(view, place->function);
 }
 
 static u8 match_stack(struct view *view, stack_id id)
@@ -382,7 +404,7 @@ static u8 match_stack(struct view *view, stack_id id)
 		const struct frame_name *name = profile_frame_name(view->profile, stack.frames[i]);
 
 		for (size_t place = 0; name && place < name->count; place++)
-			found |= match_name(view, name->places[place].function);
+			found |= match_place(view, &name->places[place]);
 	}
 	return found;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "profile/proguard.h"
 #include "profile/stream.h"
 
 enum view_mode {
@@ -31,6 +32,9 @@ void view_destroy(struct view *view);
  * Setting a list again adds to it. A failure changes nothing.
  */
 int view_set(struct view *view, const char *name, const char *value, struct error *error);
+
+/* Has function filters match restored names. The mappings are borrowed, and may still grow. */
+void view_restore_names(struct view *view, const struct proguard *proguard);
 
 /* Delivers a long wait as one sample once it is over, instead of in parts as it goes. */
 void view_join_waits(struct view *view);
