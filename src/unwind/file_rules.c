@@ -5,6 +5,7 @@
 #include "unwind/flow_rules.h"
 #include "unwind/go_rules.h"
 #include "unwind/stub_rules.h"
+#include "unwind/v8_rules.h"
 
 /* Nearly every program has a small gap, in its start files: not worth a large symbol table. */
 #define SMALL_GAP 512
@@ -126,6 +127,7 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 		rules->has_symbols = true;
 		hints.symbols = &rules->symbols;
 	}
+	paint_v8_rules(canvas, rules->machine, rules->binary, rules->decoder, gap);
 	paint_flow_rules(canvas, &hints, gap);
 }
 

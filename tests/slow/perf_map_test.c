@@ -109,7 +109,8 @@ static void assert_shop(const char *burn_line)
 	const char *stacks = program_stacks("out.bprof");
 
 	assert_at_least(folded_ms(stacks,
-				  ";\\(anonymous shop.js:11\\)@[^;]*;"
+				  "^[^[]*;größe@[^;]*shop.js:1[01];[^[]*"
+				  "\\(anonymous shop.js:11\\)@[^;]*;"
 				  "burn@[^;]*shop.js:%s;",
 				  burn_line),
 			200);
@@ -144,7 +145,7 @@ Test(node, without_a_map_the_flags_are_named)
 	assert_contains(warnings(), "--perf-basic-prof --interpreted-frames-native-stack");
 }
 
-Test(node, tsc_is_named)
+Test(node, tsc_is_whole_and_named)
 {
 	shell_ok("npm install --silent --no-package-lock --prefix . typescript@5.6 &&"
 		 "echo 'export const x: number = 1' >x.ts && $BPROF oncpu -o out.bprof -- " //
@@ -155,4 +156,5 @@ Test(node, tsc_is_named)
 
 	assert_at_least(folded_share(stacks, "@", ";executeCommandLine@[^;]*tsc.js:"), 0.5);
 	assert_at_least(1 - folded_share(stacks, "@", "\\[jit\\]"), 0.95);
+	assert_at_least(1 - folded_share(stacks, ";", "\\[truncated\\]"), 0.98);
 }
