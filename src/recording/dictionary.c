@@ -245,7 +245,7 @@ static u32 get_metadata(const struct reading *in)
 
 	while (at < run->metadata.count && run->metadata.items[at].key != entry.key)
 		at++;
-	in->dictionary->failed |= at == MAX_NOTES;
+	in->dictionary->failed |= at == MAX_REMARKS;
 	if (in->dictionary->failed)
 		return 0;
 	if (at == run->metadata.count)
@@ -263,7 +263,7 @@ static u32 get_warning(const struct reading *in)
 {
 	string_id text = get_id(in, WARNING_TEXT, BLOCK_STRINGS);
 
-	if (text && in->profile->run.warnings.count < MAX_NOTES)
+	if (text && in->profile->run.warnings.count < MAX_REMARKS)
 		profile_warn(in->profile, "%.1000s", profile_string(in->profile, text));
 	return text;
 }
@@ -286,7 +286,7 @@ static const struct {
 /* Metadata changes in place, so it is written again from the first entry that did. */
 static void rewind_metadata(struct dictionary_progress *progress, const struct profile_run *run)
 {
-	for (size_t i = 0; i < MIN(run->metadata.count, MAX_NOTES); i++) {
+	for (size_t i = 0; i < MIN(run->metadata.count, MAX_REMARKS); i++) {
 		if (progress->metadata_values[i] != run->metadata.items[i].value)
 			progress->rows[BLOCK_METADATA] = MIN(progress->rows[BLOCK_METADATA], i);
 		progress->metadata_values[i] = run->metadata.items[i].value;
@@ -304,8 +304,8 @@ bool dictionary_draft(struct dictionary_progress *progress, const struct profile
 		[BLOCK_THREADS] = profile->threads.count,
 		[BLOCK_NAMES] = profile->named_frames.count,
 		[BLOCK_FILE_DETAILS] = profile->described_files.count,
-		[BLOCK_METADATA] = MIN(profile->run.metadata.count, MAX_NOTES),
-		[BLOCK_WARNINGS] = MIN(profile->run.warnings.count, MAX_NOTES),
+		[BLOCK_METADATA] = MIN(profile->run.metadata.count, MAX_REMARKS),
+		[BLOCK_WARNINGS] = MIN(profile->run.warnings.count, MAX_REMARKS),
 	};
 	struct writing out = { profile, draft };
 

@@ -7,7 +7,7 @@
 /* How much of a profile has been written. A zeroed one has written nothing. */
 struct dictionary_progress {
 	size_t rows[BLOCK_SAMPLES];
-	string_id metadata_values[MAX_NOTES];
+	string_id metadata_values[MAX_REMARKS];
 };
 
 /*

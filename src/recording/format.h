@@ -22,7 +22,7 @@
 #define MAX_PATH_SIZE (4 * KIB)
 #define MAX_STACK_DEPTH 16384
 #define MAX_PLACES 256
-#define MAX_NOTES 256 /* metadata keys, and warnings */
+#define MAX_REMARKS 256 /* metadata keys, and warnings */
 #define MAX_TIME ((u64)INT64_MAX)
 
 enum block_kind {

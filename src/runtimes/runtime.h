@@ -42,3 +42,5 @@ struct runtime {
 	/* Called after each pass of the reader's, and for the last time before the stream ends. */
 	void (*tick)(void *state, bool last);
 };
+
+extern const struct runtime python_runtime, hotspot_runtime, perf_map_runtime;

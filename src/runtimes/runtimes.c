@@ -1,9 +1,5 @@
 #include "runtimes/runtimes.h"
 
-extern const struct runtime python_runtime __attribute__((weak));
-extern const struct runtime hotspot_runtime __attribute__((weak));
-extern const struct runtime perf_map_runtime __attribute__((weak));
-
 static const struct runtime *const kinds[RUNTIME_COUNT] = {
 	[RUNTIME_PYTHON] = &python_runtime,
 	[RUNTIME_HOTSPOT] = &hotspot_runtime,
@@ -16,16 +12,13 @@ struct runtimes {
 	size_t process_count;
 };
 
-#define for_each_kind(kind)                                                 \
-	for (int kind = RUNTIME_NONE + 1; (kind) < RUNTIME_COUNT; (kind)++) \
-		if (kinds[kind]) // NOLINT
-
 struct runtimes *runtimes_create(const struct runtime_host *host)
 {
 	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
 
 	runtimes->host = *host;
-	for_each_kind(kind) runtimes->states[kind] = kinds[kind]->create(&runtimes->host);
+	for (int kind = RUNTIME_NONE + 1; kind < RUNTIME_COUNT; kind++)
+		runtimes->states[kind] = kinds[kind]->create(&runtimes->host);
 	return runtimes;
 }
 
@@ -33,14 +26,14 @@ void runtimes_destroy(struct runtimes *runtimes)
 {
 	if (!runtimes)
 		return;
-	for_each_kind(kind) kinds[kind]->destroy(runtimes->states[kind]);
+	for (int kind = RUNTIME_NONE + 1; kind < RUNTIME_COUNT; kind++)
+		kinds[kind]->destroy(runtimes->states[kind]);
 	free(runtimes);
 }
 
 bool runtimes_notice(struct runtimes *runtimes, struct process *process)
 {
-	for_each_kind(kind)
-	{
+	for (int kind = RUNTIME_NONE + 1; kind < RUNTIME_COUNT; kind++) {
 		if (kind == process->runtime)
 			break;
 		if (!kinds[kind]->recognise(runtimes->states[kind], process))
@@ -69,7 +62,9 @@ bool runtimes_in_use(const struct runtimes *runtimes)
 
 void runtimes_tick(struct runtimes *runtimes, bool last)
 {
-	for_each_kind(kind) if (kinds[kind]->tick) kinds[kind]->tick(runtimes->states[kind], last);
+	for (int kind = RUNTIME_NONE + 1; kind < RUNTIME_COUNT; kind++)
+		if (kinds[kind]->tick)
+			kinds[kind]->tick(runtimes->states[kind], last);
 }
 
 struct walk_aid runtimes_aid(const struct runtimes *runtimes, const struct process *process)

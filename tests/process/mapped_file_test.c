@@ -10,7 +10,7 @@
  */
 static struct mapping_report map_and_leave(void)
 {
-	static char *maps;
+	static char *volatile maps; /* the report points into it */
 	auto_free char *path = xasprintf("%s/program", scratch_folder());
 	auto_array mapping_reports reports = { 0 };
 

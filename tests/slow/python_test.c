@@ -1,7 +1,6 @@
 #include <fcntl.h>
 
 #include "runtimes/python_builds.h"
-#undef MAX_NOTES /* a recording has its own */
 #include "slow/program_stacks.h"
 
 #define SAMPLES SOURCE_DIR "/tests/runtimes/workloads"
