@@ -15,7 +15,7 @@ static void record_halves(void)
 	unsetenv("SUDO_UID");
 	shell_ok("cp $W/halves app; mkdir src; install -m 644 " SOURCE_DIR
 		 "/tests/workloads/{halves.c,workload.h} src;"
-		 "$BPROF record -- ./app 300");
+		 "$BPROF record -F 10000 -- ./app 300");
 }
 
 Test(annotate, instructions_are_objdumps_and_a_wait_stands_at_its_call)
