@@ -53,8 +53,8 @@ static long find_interrupted_stack(__u32 index, __u32 *id)
 		return !work;
 	if (described[0] != base || described[2] != size)
 		return 0;
-	read_stack(NULL, context + UCONTEXT_REGISTERS + 8 * UCONTEXT_SLOT(REG_SP),
-		   &work->registers.values[REG_SP]);
+	bpf_probe_read_user(&work->registers.values[REG_SP], sizeof(__u64),
+			    (void *)context + UCONTEXT_REGISTERS + 8 * UCONTEXT_SLOT(REG_SP));
 	return 1;
 }
 

@@ -14,7 +14,23 @@
 
 #define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_USER_DEPTH)
 
+#define WINDOW_WORDS 128
+#define WINDOW_LEAD 64 /* registers are saved below the return address, which is read first */
+#define RECENT_RULES 256
+
+/* One read from user memory costs as much as all the rest of a step, so each serves several. */
+struct window {
+	__u64 start, size;
+	__u64 words[WINDOW_WORDS];
+};
+
+struct recent_rule {
+	__u64 place; /* the file, above the offset */
+	struct rule rule;
+};
+
 struct workspace {
+	struct window window;
 	struct registers registers;
 	struct code_range range; /* the last frame's, like the block: the next is often in it */
 	__u64 block_key;
@@ -34,6 +50,13 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct workspace));
 } workspaces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WORKSPACE_COUNT * RECENT_RULES);
+	__type(key, __u32);
+	__type(value, struct recent_rule);
+} recent_rules SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -63,9 +86,35 @@ static __always_inline struct workspace *workspace(__u32 id)
 	return bpf_map_lookup_elem(&workspaces, &id);
 }
 
+/* Within one page, since the next may not be there. */
+__noinline int move_window(struct window *window, __u64 address)
+{
+	__u64 before = address % COPIED_PAGE;
+	__u64 start = address - (before < WINDOW_LEAD ? before : WINDOW_LEAD);
+	__u64 size = COPIED_PAGE - start % COPIED_PAGE;
+
+	if (!window || address % 8)
+		return false;
+	if (size > sizeof(window->words))
+		size = sizeof(window->words);
+	opaque(size);
+	window->start = start;
+	window->size = size <= sizeof(window->words) &&
+				       !bpf_probe_read_user(window->words, size, (void *)start) ?
+			       size :
+			       0;
+	return window->size != 0;
+}
+
+/* `memory` is a struct window. */
 static __always_inline bool read_stack(void *memory, __u64 address, __u64 *word)
 {
-	return !bpf_probe_read_user(word, sizeof(*word), (void *)address);
+	struct window *window = memory;
+
+	if ((address - window->start >= window->size || address % 8) && !move_window(window, address))
+		return false;
+	*word = window->words[(address - window->start) / 8 % WINDOW_WORDS];
+	return true;
 }
 
 __noinline int learned_range(__u64 image, __u64 version, __u64 address, struct code_range *range)
@@ -116,9 +165,27 @@ __noinline int learned_rule(__u32 id, __u64 offset, struct rule *rule)
 	return find_rule(store, work->block, offset, rule);
 }
 
-__noinline int apply_rule(struct registers *registers, const struct rule *rule)
+/* A file's rules never change, and one sample's callers are mostly the last one's. */
+static __always_inline bool recall_rule(__u32 id, __u32 file, __u64 offset, struct rule *rule)
 {
-	return registers && rule ? step(registers, rule, NULL) : WALK_CUT;
+	__u64 place = (__u64)file << 32 | offset;
+	__u32 slot = id * RECENT_RULES + (place * 0x9e3779b97f4a7c15ULL >> 32) % RECENT_RULES;
+	struct recent_rule *recent = bpf_map_lookup_elem(&recent_rules, &slot);
+
+	if (!recent || offset >> 32)
+		return learned_rule(id, offset, rule);
+	if (recent->place != place) {
+		if (!learned_rule(id, offset, rule))
+			return false;
+		*recent = (struct recent_rule){ place, *rule };
+	}
+	*rule = recent->rule;
+	return true;
+}
+
+__noinline int apply_rule(struct registers *registers, const struct rule *rule, struct window *window)
+{
+	return registers && rule && window ? step(registers, rule, window) : WALK_CUT;
 }
 
 /* Steps by the frame's rule and gives its address, or leaves it for user space. */
@@ -133,10 +200,10 @@ static __always_inline bool walk_native_frame(__u32 id, struct workspace *work, 
 		return false;
 	if (range->file == CODE_WITHOUT_FILE ?
 		    record->runtime == RUNTIME_HOTSPOT && !work->has_jvm :
-		    !learned_rule(id, *address - range->start + range->offset, &rule))
+		    !recall_rule(id, range->file, *address - range->start + range->offset, &rule))
 		return false;
 	*address = frame_address(&work->registers, &rule);
-	record->end = apply_rule(&work->registers, &rule);
+	record->end = apply_rule(&work->registers, &rule, &work->window);
 	return true;
 }
 
@@ -181,7 +248,7 @@ static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
 		return;
 	work->record.version = space->version;
 	work->record.runtime = space->runtime;
-	work->range.size = 0;
+	work->range.size = work->window.size = 0;
 	work->block_key = 0;
 	work->has_jvm = work->record.runtime == RUNTIME_HOTSPOT &&
 			begin_jvm_walk(&work->jvm, work->record.image);
