@@ -53,7 +53,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT * RECENT_RULES);
+	__uint(max_entries, WORKSPACE_COUNT *RECENT_RULES);
 	__type(key, __u32);
 	__type(value, struct recent_rule);
 } recent_rules SEC(".maps");
@@ -111,7 +111,8 @@ static __always_inline bool read_stack(void *memory, __u64 address, __u64 *word)
 {
 	struct window *window = memory;
 
-	if ((address - window->start >= window->size || address % 8) && !move_window(window, address))
+	if ((address - window->start >= window->size || address % 8) &&
+	    !move_window(window, address))
 		return false;
 	*word = window->words[(address - window->start) / 8 % WINDOW_WORDS];
 	return true;
@@ -183,7 +184,8 @@ static __always_inline bool recall_rule(__u32 id, __u32 file, __u64 offset, stru
 	return true;
 }
 
-__noinline int apply_rule(struct registers *registers, const struct rule *rule, struct window *window)
+__noinline int apply_rule(struct registers *registers, const struct rule *rule,
+			  struct window *window)
 {
 	return registers && rule && window ? step(registers, rule, window) : WALK_CUT;
 }

@@ -1,9 +1,11 @@
 #include "base/ring.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 /* Each record follows a word that holds its size, or this to skip the ring's unused end. */
 #define SKIP UINT64_MAX
+#define CHUNK MIB
 
 /* Positions count all bytes ever written. Each side's are on a cache line of their own. */
 struct ring {
@@ -48,6 +50,16 @@ static size_t footprint(size_t size)
 	return sizeof(u64) + roundup(size, sizeof(u64));
 }
 
+/* While the reader keeps up, what it has left behind goes back to the kernel. */
+static void give_back(struct ring *ring, u64 position, u64 released)
+{
+	u64 end = position - position % CHUNK - CHUNK;
+	uintptr_t page = getpagesize(), start = (uintptr_t)word_at(ring, end - CHUNK);
+
+	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 4)
+		madvise((void *)roundup(start, page), CHUNK - page, MADV_DONTNEED);
+}
+
 void *ring_reserve(struct ring *ring, size_t size)
 {
 	u64 position = atomic_load_explicit(&ring->committed, memory_order_relaxed);
@@ -57,6 +69,8 @@ void *ring_reserve(struct ring *ring, size_t size)
 
 	if (position + skipped + footprint(size) - released > ring->capacity)
 		return NULL;
+	if (position % CHUNK + footprint(size) >= CHUNK)
+		give_back(ring, position, released);
 	if (skipped)
 		*word_at(ring, position) = SKIP;
 	position += skipped;
