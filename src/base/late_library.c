@@ -20,12 +20,17 @@ const char *late_library_purpose(enum late_library which)
 	return libraries[which].purpose;
 }
 
+void *late_library(enum late_library which)
+{
+	return dlopen(libraries[which].soname, RTLD_LAZY | RTLD_NODELETE);
+}
+
 int late_library_load(enum late_library which, void **out, struct error *error)
 {
 	const char *soname = libraries[which].soname;
 	bool has_loader = getauxval(AT_BASE);
 
-	*out = dlopen(soname, RTLD_LAZY | RTLD_NODELETE);
+	*out = late_library(which);
 	if (*out)
 		return 0;
 	if (!has_loader)

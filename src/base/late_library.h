@@ -17,5 +17,7 @@ enum late_library {
 /* What it is needed for, in a few words. */
 const char *late_library_purpose(enum late_library which);
 
-/* It stays loaded. The message says how to get it. */
+/* NULL if it is not there. It stays loaded. */
+void *late_library(enum late_library which);
+/* The same, with a message that says how to get it. */
 int late_library_load(enum late_library which, void **out, struct error *error);

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/output_file.h"
+#include "cli/progress.h"
 #include "cli/show_options.h"
 #include "cli/view_options.h"
 #include "histogram/histogram.h"
@@ -115,14 +116,6 @@ bool outputs_allow_crowds(const struct outputs *outputs)
 			return false;
 	return !options->threads && !sort_keys_have(&options->sort, SORT_PID) &&
 	       !sort_keys_have(&options->sort, SORT_TID) && !view_has_filters(outputs->view);
-}
-
-static void say(const char *raw)
-{
-	auto_array text_buffer line = { 0 };
-
-	text_add_printable(&line, raw);
-	fprintf(stderr, "bprof: %s\n", line.items);
 }
 
 /* NULL for a report, and for a recording that has failed. */

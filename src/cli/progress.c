@@ -3,11 +3,20 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 /* Writing from the background could get us stopped, and would garble the shell's line. */
 static bool can_be_seen(void)
 {
 	return tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+void say(const char *raw)
+{
+	auto_array text_buffer line = { 0 };
+
+	text_add_printable(&line, raw);
+	fprintf(stderr, "bprof: %s\n", line.items);
 }
 
 void progress_show(const char *line)

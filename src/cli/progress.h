@@ -1,9 +1,12 @@
-/* One line on standard error that is redrawn in place, and only if that is a terminal. */
+/* What the user is told on standard error while bprof works. */
 #pragma once
 
 #include "profile/stream.h"
 
-/* An empty line erases it. */
+/* A line that stays, with whatever came from outside made printable. */
+void say(const char *raw);
+
+/* A line that is redrawn in place, and only on a terminal. An empty one erases it. */
 void progress_show(const char *line);
 
 /* Passes the stream on, and shows how far the profile has got. */

@@ -1,6 +1,7 @@
 #include "cli/recording_input.h"
 
 #include "base/text.h"
+#include "cli/progress.h"
 
 error_t parse_recording_path(int key, char *value, struct argp_state *state, const char **path)
 {
@@ -33,14 +34,6 @@ int open_named_recording(const char *path, struct name_sources sources, struct r
 	else
 		*out = recording;
 	return result;
-}
-
-static void say(const char *raw)
-{
-	auto_array text_buffer line = { 0 };
-
-	text_add_printable(&line, raw);
-	fprintf(stderr, "bprof: %s\n", line.items);
 }
 
 void print_recording_warnings(const char *path, const struct profile *profile)

@@ -1,6 +1,5 @@
 #include "symbols/downloads.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -8,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/late_library.h"
 #include "symbols/user_files.h"
 
 #define THREADS 4
@@ -47,11 +47,6 @@ struct client {
 
 #define library_function(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
-static void *load_library(void)
-{
-	return dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_NODELETE);
-}
-
 static struct download *download_at(struct downloads *downloads, download_id id)
 {
 	return column_at(&downloads->by_id, id, struct download);
@@ -60,10 +55,9 @@ static struct download *download_at(struct downloads *downloads, download_id id)
 /* Returns nonzero to give up. */
 static int on_progress(debuginfod_client *handle, long received, long total)
 {
-	void *library = load_library();
+	void *library = late_library(LATE_DEBUGINFOD);
 	struct client *client = library_function(library, debuginfod_get_user_data)(handle);
 
-	dlclose(library);
 	pthread_mutex_lock(&client->downloads->lock);
 
 	bool stopping = client->downloads->stopping;
@@ -77,7 +71,7 @@ static int on_progress(debuginfod_client *handle, long received, long total)
 
 static void client_init(struct client *client)
 {
-	void *library = load_library();
+	void *library = late_library(LATE_DEBUGINFOD);
 
 	if (!library || thread_become(client->downloads->cache_owner))
 		return;

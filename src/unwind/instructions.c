@@ -1,11 +1,8 @@
 #include "unwind/instructions.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
-#include <sys/cdefs.h>
 
-#define LIBRARY_OF(major) "libcapstone.so." __STRING(major)
-#define LOAD(library, function) ((__typeof__(function) *)dlsym(library, #function))
+#include "base/late_library.h"
 
 struct decoder {
 	const struct machine *machine;
@@ -29,23 +26,23 @@ struct decoder *decoder_create(const struct machine *machine)
 void decoder_destroy(struct decoder *decoder)
 {
 	if (decoder && decoder->disassemble)
-		LOAD(decoder->library, cs_close)(&decoder->handle);
+		library_function(decoder->library, cs_close)(&decoder->handle);
 	free(decoder);
 }
 
-/* The library stays loaded, for the next file. */
 static void load(struct decoder *decoder)
 {
-	void *library = dlopen(LIBRARY_OF(CS_API_MAJOR), RTLD_LAZY);
+	void *library = late_library(LATE_CAPSTONE);
 	bool x86 = is_x86(decoder->machine);
 
 	decoder->is_tried = true;
-	if (!library || LOAD(library, cs_open)(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+	if (!library ||
+	    library_function(library, cs_open)(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
 					       x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder->handle))
 		return;
-	LOAD(library, cs_option)(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	library_function(library, cs_option)(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	decoder->library = library;
-	decoder->disassemble = LOAD(library, cs_disasm_iter);
+	decoder->disassemble = library_function(library, cs_disasm_iter);
 }
 
 static bool in_group(const cs_insn *decoded, u8 group)
