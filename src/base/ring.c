@@ -112,3 +112,8 @@ size_t ring_held(const struct ring *ring)
 {
 	return ring->looked - atomic_load_explicit(&ring->released, memory_order_relaxed);
 }
+
+size_t ring_capacity(const struct ring *ring)
+{
+	return ring->capacity;
+}

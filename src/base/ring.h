@@ -24,3 +24,4 @@ u64 ring_position(const struct ring *ring);
 void ring_release(struct ring *ring, u64 position);
 /* The bytes looked at and not yet released. */
 size_t ring_held(const struct ring *ring);
+size_t ring_capacity(const struct ring *ring);

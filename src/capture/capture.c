@@ -1,6 +1,5 @@
 #include "capture/capture.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,20 +8,17 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "capture/cpu_events.h"
 #include "capture/host.h"
-#include "capture/parcel.h"
+#include "capture/reader.h"
 
 #define PASS_INTERVAL_MS 25
 #define READER_NICENESS (-10) /* it does little, and being late loses records */
-#define LARGEST_SIDEBAND_RECORD (PATH_MAX + 256)
 #define HOTPLUG_CHECK_INTERVAL (100 * MILLISECOND)
 
+/* What tells whether a CPU's events are still alive. */
 struct cpu {
-	struct cpu_events events;
 	bool sampled;
-	u64 opened_at, drained_at;
-	bool has_gap; /* in its side-band, and not yet reported */
+	u64 opened_at;
 	u64 unreachable_seen;
 };
 
@@ -34,10 +30,9 @@ struct capture {
 	struct programs programs;
 	struct cpu *cpus;
 	size_t online_count;
-	struct ring *ring;
-	size_t ring_size;
+	struct reader reader;
 	int epoll_fd, hurry_fd, news_fd;
-	pthread_t reader;
+	pthread_t thread;
 	bool reading;
 	_Atomic bool stopping;
 };
@@ -47,91 +42,17 @@ u64 capture_now(const struct capture *capture)
 	return clock_now() - capture->clock_offset;
 }
 
-static struct parcel *reserve(struct capture *capture, struct parcel header, size_t size)
-{
-	struct parcel *parcel = ring_reserve(capture->ring, sizeof(*parcel) + size);
-
-	if (parcel)
-		*parcel = header;
-	return parcel;
-}
-
-static bool post(struct capture *capture, enum parcel_kind kind, u64 time)
-{
-	if (!reserve(capture, (struct parcel){ .time = time, .kind = kind }, 0))
-		return false;
-	ring_commit(capture->ring);
-	return true;
-}
-
-/* Each of these is false if the ring had no room; the rest then waits in the buffers. */
-static bool drain(struct capture *capture, u32 cpu, enum buffer which, u64 now)
-{
-	struct perf_buffer *buffer = &capture->cpus[cpu].events.buffers[which];
-	size_t size = buffer_pending(buffer);
-
-	if (!size)
-		return true;
-
-	struct parcel *parcel =
-		reserve(capture, (struct parcel){ now, PARCEL_RECORDS, which, cpu }, size);
-
-	if (!parcel)
-		return false;
-	buffer_take(buffer, parcel + 1, size);
-	ring_commit(capture->ring);
-	return true;
-}
-
-static bool drain_sideband(struct capture *capture, u32 number, u64 now)
-{
-	struct cpu *cpu = &capture->cpus[number];
-	size_t size = buffer_size(BUFFER_SIDEBAND, capture->online_count);
-
-	/* perf reports a loss only with the next record that fits, which is too late. */
-	if (buffer_pending(&cpu->events.buffers[BUFFER_SIDEBAND]) + LARGEST_SIDEBAND_RECORD > size)
-		cpu->has_gap = true;
-	if (cpu->has_gap && !post(capture, PARCEL_GAP, cpu->drained_at))
-		return false;
-	cpu->has_gap = false;
-	if (!drain(capture, number, BUFFER_SIDEBAND, now))
-		return false;
-	cpu->drained_at = now;
-	return true;
-}
-
-static bool drain_events(struct capture *capture, u32 cpu, u64 now)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, on_cpu, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-
-	if (capture->programs.cpus[cpu].batch.count)
-		bpf_prog_test_run_opts(capture->programs.flush_program, &on_cpu);
-	return drain(capture, cpu, BUFFER_EVENTS, now) && drain(capture, cpu, BUFFER_PAGES, now);
-}
-
-/* The side-band goes first: if the ring fills, the rest cannot be understood without it. */
-static bool make_pass(struct capture *capture)
-{
-	u64 now = capture_now(capture);
-	bool room = true;
-
-	for (u32 cpu = 0; room && cpu < capture->programs.cpu_count; cpu++)
-		room = drain_sideband(capture, cpu, now);
-	for (u32 cpu = 0; room && cpu < capture->programs.cpu_count; cpu++)
-		room = drain_events(capture, cpu, now);
-	return room && post(capture, PARCEL_PASS, now);
-}
-
 static int connect_cpu(struct capture *capture, u32 number)
 {
 	struct cpu *cpu = &capture->cpus[number];
+	struct cpu_events *events = &capture->reader.cpus[number].events;
 	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };
-	int status = cpu_events_connect(&cpu->events, number, capture->programs.buffers_map);
+	int status = cpu_events_connect(events, number, capture->programs.buffers_map);
 
 	for (int i = 0; i < BUFFER_COUNT; i++)
-		epoll_ctl(capture->epoll_fd, EPOLL_CTL_ADD, cpu->events.buffers[i].fd, &readable);
+		epoll_ctl(capture->epoll_fd, EPOLL_CTL_ADD, events->buffers[i].fd, &readable);
 	if (!status && cpu->sampled)
-		status = cpu_events_start_timer(&cpu->events, number, capture->period,
+		status = cpu_events_start_timer(events, number, capture->period,
 						capture->programs.sample_program);
 	cpu->opened_at = capture_now(capture);
 	cpu->unreachable_seen = capture->programs.cpus[number].unreachable;
@@ -145,7 +66,8 @@ static bool has_dead_events(const struct capture *capture, u32 number, u64 now)
 	const struct cpu *cpu = &capture->cpus[number];
 	u64 last_alive = MAX(state->tick_due_at, cpu->opened_at);
 
-	return !cpu->events.buffers[0].control || state->unreachable != cpu->unreachable_seen ||
+	return !capture->reader.cpus[number].events.buffers[0].control ||
+	       state->unreachable != cpu->unreachable_seen ||
 	       (cpu->sampled &&
 		now > last_alive + 2 * capture->period + 2 * HOTPLUG_CHECK_INTERVAL);
 }
@@ -157,7 +79,7 @@ static void revive_cpus(struct capture *capture, u64 now)
 
 	host_online_cpus(&online, &ignored);
 	array_for_each(number, &online) {
-		struct cpu *cpu = &capture->cpus[*number];
+		struct reader_cpu *cpu = &capture->reader.cpus[*number];
 		struct cpu_events fresh = { 0 };
 
 		if (*number >= capture->programs.cpu_count ||
@@ -179,7 +101,7 @@ static void *read_buffers(void *argument)
 
 	setpriority(PRIO_PROCESS, gettid(), READER_NICENESS);
 	while (!capture->stopping) {
-		bool complete = make_pass(capture);
+		bool complete = reader_pass(&capture->reader, capture_now(capture));
 		u64 now = capture_now(capture);
 
 		eventfd_write(capture->news_fd, 1);
@@ -220,27 +142,19 @@ static int open_cpus(struct capture *capture, struct error *error)
 	capture->programs.cpu_count = MAX(possible, (int)online.items[online.count - 1] + 1);
 	capture->online_count = online.count;
 	capture->cpus = xcalloc(capture->programs.cpu_count, sizeof(*capture->cpus));
+	capture->reader.cpus = xcalloc(capture->programs.cpu_count, sizeof(*capture->reader.cpus));
 	for (u32 cpu = 0; cpu < capture->programs.cpu_count; cpu++) {
 		capture->cpus[cpu].sampled = capture->options.on_cpu && !chosen->count;
-		capture->cpus[cpu].drained_at = capture->created_at;
+		capture->reader.cpus[cpu].drained_at = capture->created_at;
 	}
 	array_for_each(cpu, chosen)
 		capture->cpus[*cpu].sampled = capture->options.on_cpu;
 	array_for_each(cpu, &online) {
-		status = cpu_events_open(&capture->cpus[*cpu].events, *cpu, online.count);
+		status = cpu_events_open(&capture->reader.cpus[*cpu].events, *cpu, online.count);
 		if (status && status != -ENODEV)
 			return host_refused(-status, "open the perf buffers", error);
 	}
 	return 0;
-}
-
-static size_t choose_ring_size(size_t cpus)
-{
-	size_t size = 16 * MIB;
-
-	while (size < 4 * MIB * cpus && size < 256 * MIB)
-		size *= 2;
-	return size;
 }
 
 int capture_create(const struct capture_options *options, struct capture **out, struct error *error)
@@ -266,8 +180,8 @@ int capture_create(const struct capture_options *options, struct capture **out, 
 		capture_destroy(capture);
 		return status;
 	}
-	capture->ring_size = choose_ring_size(capture->online_count);
-	capture->ring = ring_create(capture->ring_size);
+	capture->reader.ring = reader_create_ring(capture->online_count);
+	capture->reader.programs = &capture->programs;
 	*out = capture;
 	return 0;
 }
@@ -280,16 +194,17 @@ int capture_start(struct capture *capture, struct error *error)
 	if (status)
 		return status;
 	for (u32 cpu = 0; cpu < capture->programs.cpu_count; cpu++) {
-		status = capture->cpus[cpu].events.buffers[0].control ? connect_cpu(capture, cpu) :
-									0;
+		status = capture->reader.cpus[cpu].events.buffers[0].control ?
+				 connect_cpu(capture, cpu) :
+				 0;
 		if (status && status != -ENODEV)
 			return host_refused(-status, "start sampling", error);
 	}
-	status = pthread_create(&capture->reader, NULL, read_buffers, capture);
+	status = pthread_create(&capture->thread, NULL, read_buffers, capture);
 	if (status)
 		return fail(error, status, "cannot start the reader thread: %m; raise `ulimit -u`");
 	capture->reading = true;
-	pthread_setname_np(capture->reader, "bprof-reader");
+	pthread_setname_np(capture->thread, "bprof-reader");
 	return 0;
 }
 
@@ -299,12 +214,12 @@ void capture_stop(struct capture *capture)
 	if (capture->reading) {
 		capture->stopping = true;
 		capture_hurry(capture);
-		pthread_join(capture->reader, NULL);
+		pthread_join(capture->thread, NULL);
 		capture->reading = false;
 		programs_detach(&capture->programs);
 	}
 	for (u32 cpu = 0; cpu < capture->programs.cpu_count; cpu++)
-		cpu_events_close(&capture->cpus[cpu].events);
+		cpu_events_close(&capture->reader.cpus[cpu].events);
 }
 
 void capture_destroy(struct capture *capture)
@@ -313,12 +228,13 @@ void capture_destroy(struct capture *capture)
 		return;
 	capture_stop(capture);
 	programs_unload(&capture->programs);
-	ring_destroy(capture->ring);
+	ring_destroy(capture->reader.ring);
 	close_at(&capture->epoll_fd);
 	close_at(&capture->hurry_fd);
 	close_at(&capture->news_fd);
 	array_free(&capture->keys);
 	free(capture->cpus);
+	free(capture->reader.cpus);
 	free(capture);
 }
 
@@ -348,12 +264,7 @@ u64 capture_lost_records(const struct capture *capture)
 
 struct ring *capture_ring(struct capture *capture)
 {
-	return capture->ring;
-}
-
-size_t capture_ring_size(const struct capture *capture)
-{
-	return capture->ring_size;
+	return capture->reader.ring;
 }
 
 int capture_news_fd(const struct capture *capture)

@@ -30,7 +30,6 @@ struct programs *capture_programs(struct capture *capture);
 u64 capture_lost_records(const struct capture *capture);
 
 struct ring *capture_ring(struct capture *capture);
-size_t capture_ring_size(const struct capture *capture);
 /* An eventfd that the reader adds to after each pass. */
 int capture_news_fd(const struct capture *capture);
 /* Asks for a pass now. */

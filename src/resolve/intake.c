@@ -5,9 +5,9 @@
 #define RUN(cpu, buffer) (1 + (cpu) * (BUFFER_COUNT + 1) + (buffer))
 #define SWITCH_RUN(cpu) RUN(cpu, BUFFER_COUNT)
 
-void intake_init(struct intake *intake, struct capture *capture, struct tracker *tracker)
+void intake_init(struct intake *intake, struct ring *ring, struct tracker *tracker)
 {
-	*intake = (struct intake){ .capture = capture, .tracker = tracker, .gap_since = NEVER };
+	*intake = (struct intake){ .ring = ring, .tracker = tracker, .gap_since = NEVER };
 }
 
 void intake_deinit(struct intake *intake)
@@ -112,8 +112,7 @@ static void release_until(struct intake *intake, u64 horizon)
 	while (done < intake->parcels.count && intake->parcels.items[done].latest <= horizon)
 		done++;
 	if (done) {
-		ring_release(capture_ring(intake->capture),
-			     intake->parcels.items[done - 1].ring_position);
+		ring_release(intake->ring, intake->parcels.items[done - 1].ring_position);
 		intake->parcels.count -= done;
 		memmove(intake->parcels.items, intake->parcels.items + done,
 			intake->parcels.count * sizeof(struct holding));
@@ -129,7 +128,7 @@ static void release_until(struct intake *intake, u64 horizon)
 
 bool intake_refill(struct intake *intake)
 {
-	struct ring *ring = capture_ring(intake->capture);
+	struct ring *ring = intake->ring;
 	const struct parcel *parcel;
 	size_t size;
 
@@ -149,21 +148,22 @@ bool intake_refill(struct intake *intake)
 		return true;
 	}
 	/* The reader cannot finish its pass until there is room, so order must give way. */
-	if (ring_held(ring) < capture_ring_size(intake->capture) / 4 * 3 - 4 * KIB)
+	if (ring_held(ring) < ring_capacity(ring) / 4 * 3 - 4 * KIB)
 		return false;
 	intake->horizon = MAX(intake->horizon, intake->parcels.items[0].latest);
 	hear_until(intake, intake->horizon);
 	return true;
 }
 
-int intake_take_census(struct intake *intake, u64 waits_before, u64 *ended_at)
+int intake_take_census(struct intake *intake, struct capture *capture, u64 waits_before,
+		       u64 *ended_at)
 {
-	struct census_end end = { .began_at = capture_now(intake->capture) };
+	struct census_end end = { .began_at = capture_now(capture) };
 	byte_array census = { 0 };
-	int status = programs_take_census(capture_programs(intake->capture), waits_before, &census);
+	int status = programs_take_census(capture_programs(capture), waits_before, &census);
 
 	end.header = (struct record){ sizeof(end) - sizeof(end.header.size), RECORD_CENSUS_END,
-				      capture_now(intake->capture) };
+				      capture_now(capture) };
 	if (status) {
 		array_free(&census);
 		return status;

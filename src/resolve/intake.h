@@ -25,7 +25,7 @@ struct census_end {
 };
 
 struct intake {
-	struct capture *capture;
+	struct ring *ring;
 	struct tracker *tracker;
 	struct merge early; /* side-band records, on their way to the tracker */
 	struct merge records;
@@ -37,7 +37,7 @@ struct intake {
 	bool wants_census; /* some targets may be unaccounted for */
 };
 
-void intake_init(struct intake *intake, struct capture *capture, struct tracker *tracker);
+void intake_init(struct intake *intake, struct ring *ring, struct tracker *tracker);
 void intake_deinit(struct intake *intake);
 
 /*
@@ -47,7 +47,8 @@ void intake_deinit(struct intake *intake);
 bool intake_refill(struct intake *intake);
 
 /* Takes a census, whose records then leave in their turn. Stores when it ended. */
-int intake_take_census(struct intake *intake, u64 waits_before, u64 *ended_at);
+int intake_take_census(struct intake *intake, struct capture *capture, u64 waits_before,
+		       u64 *ended_at);
 
 /* The next record up to the horizon, or NULL. A RECORD_SWITCHES is a single struct switch_event. */
 static inline const struct merge_entry *intake_next(struct intake *intake)

@@ -72,7 +72,8 @@ static void allow_many_files(void)
 
 static int take_census(struct session *session, u64 waits_before, struct error *error)
 {
-	int status = intake_take_census(&session->intake, waits_before, &session->census_at);
+	int status = intake_take_census(&session->intake, session->resolver.capture, waits_before,
+					&session->census_at);
 
 	session->resolver.wants_census = false;
 	return status ? fail(error, -status, "cannot list the running tasks: %m") : 0;
@@ -96,7 +97,7 @@ static void assemble(struct session *session, struct nursery *nursery)
 		(struct threads){ session->profile, resolver->tracker, &resolver->emitter };
 	resolver->threads.crowds = session->options->crowds;
 	resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
-	intake_init(&session->intake, resolver->capture, resolver->tracker);
+	intake_init(&session->intake, capture_ring(resolver->capture), resolver->tracker);
 	if (session->options->capture.off_cpu && !programs->settings.has_resume_hook)
 		profile_warn(
 			session->profile,

@@ -69,7 +69,9 @@ void runtimes_tick(struct runtimes *runtimes, bool last)
 
 struct walk_aid runtimes_aid(const struct runtimes *runtimes, const struct process *process)
 {
-	return (struct walk_aid){ process->runtime ? kinds[process->runtime]->step : NULL,
+	if (!process->runtime)
+		return (struct walk_aid){ 0 };
+	return (struct walk_aid){ kinds[process->runtime]->step,
 				  runtimes->states[process->runtime] };
 }
 
