@@ -17,5 +17,5 @@ void request_list_free(request_list *requests);
  * Appends the requests for a recording, which is one unless it is large. Each service and
  * container has a series for running and one for waiting.
  */
-int pyroscope_encode(const char *recording, const struct agent_options *options,
-		     request_list *requests, struct error *error);
+int pyroscope_encode(const char *path, const struct agent_options *options, request_list *requests,
+		     struct error *error);

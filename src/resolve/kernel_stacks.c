@@ -1,9 +1,12 @@
 #include "resolve/kernel_stacks.h"
 
+#include <bpf/bpf.h>
 #include <pthread.h>
 
 #include "resolve/reasons.h"
 #include "symbols/kallsyms.h"
+
+#define MAX_PROGRAM_FUNCTIONS 256
 
 struct kernel_stacks {
 	struct profile *profile;
@@ -25,11 +28,35 @@ struct frames {
 	const char *names[MAX_KERNEL_DEPTH];
 };
 
+/* kallsyms gives no sizes, so by itself it can vouch for only the start of a BPF program. */
+static void measure_programs(struct kallsyms *symbols)
+{
+	for (u32 id = 0; !bpf_prog_get_next_id(id, &id);) {
+		auto_close int fd = bpf_prog_get_fd_by_id(id);
+		u64 starts[MAX_PROGRAM_FUNCTIONS] = { 0 };
+		u32 sizes[MAX_PROGRAM_FUNCTIONS] = { 0 };
+		struct bpf_prog_info info = {
+			.nr_jited_ksyms = MAX_PROGRAM_FUNCTIONS,
+			.nr_jited_func_lens = MAX_PROGRAM_FUNCTIONS,
+			.jited_ksyms = (uintptr_t)starts,
+			.jited_func_lens = (uintptr_t)sizes,
+		};
+		struct kernel_symbol symbol;
+
+		bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) });
+		for (size_t i = 0; i < MAX_PROGRAM_FUNCTIONS && starts[i]; i++)
+			if (kallsyms_find(symbols, starts[i], &symbol) && symbol.start == starts[i])
+				kallsyms_add_program(symbols, starts[i], sizes[i], symbol.name);
+	}
+}
+
 static void *load_symbols(void *argument)
 {
 	struct kernel_stacks *stacks = argument;
 
 	kallsyms_load(stacks->path ?: "/proc/kallsyms", &stacks->symbols, &stacks->error);
+	if (stacks->symbols && !stacks->path)
+		measure_programs(stacks->symbols);
 	return NULL;
 }
 
@@ -207,6 +234,9 @@ static struct kernel_stack resolve(struct kernel_stacks *stacks, const struct st
 	size_t depth = 0;
 
 	look_up(stacks, record, &frames);
+	/* The kernel's unwinder loses its way in a BPF program's first and last instructions. */
+	if (frames.depth && starts_with(frames.names[frames.depth - 1], "bpf_prog_"))
+		stack.whole = false;
 	/* First, since what was interrupted may be another program of ours. */
 	stack.in_interrupt = kind == RECORD_WAKER && drop_interrupted_frames(&frames);
 	drop_own_frames(&frames);
