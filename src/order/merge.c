@@ -102,10 +102,15 @@ const struct merge_entry *merge_pop(struct merge *merge, u64 horizon)
 	struct merge_run *run = merge->heap.items[0].run;
 	const struct merge_entry *entry = front(run);
 
-	if (++run->first < run->entries.count)
+	if (++run->first < run->entries.count) {
+		/* Hundreds of interleaved runs are more than the processor follows by itself. */
+		__builtin_prefetch(front(run)->record);
+		__builtin_prefetch((const u8 *)front(run)->record + 64);
+		__builtin_prefetch((const u8 *)front(run) + 64);
 		sift_down(merge, 0, (struct merge_head){ front(run)->time, run });
-	else if (--merge->heap.count)
+	} else if (--merge->heap.count) {
 		sift_down(merge, 0, merge->heap.items[merge->heap.count]);
+	}
 	merge->released_until = MAX(merge->released_until, entry->time);
 	return entry;
 }
