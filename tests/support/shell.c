@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -68,6 +69,9 @@ static struct outcome run(bool must_succeed, const char *format, va_list argumen
 
 	if (!pid) {
 		closefrom(3);
+		for (int number = 1; number < NSIG; number++)
+			signal(number,
+			       SIG_DFL); /* a run in the background or under nohup ignores some */
 		unsetenv("BXFI_MAP"); /* or a nested Criterion program takes itself for this test */
 		execlp("bash", "bash", "-c", script, NULL);
 		_exit(127);
