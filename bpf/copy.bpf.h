@@ -87,6 +87,9 @@ __noinline int plan_copy(__u32 id)
 	work->page.address = (sp - RED_ZONE) & ~(__u64)(COPIED_PAGE - 1);
 	work->copy_has_holes = top != 0;
 	work->copy_end = !top ? sp + COPY_WITHOUT_TOP : top - sp < most ? top : sp + most;
+	/* A runaway recursion would be copied at every sample, and still be cut. */
+	if (work->record.user_depth == MAX_WALKED_DEPTH && work->copy_end != top)
+		work->copy_end = 0;
 	return alternate;
 }
 

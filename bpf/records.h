@@ -8,7 +8,8 @@
 
 #define MAX_CPUS 4096
 #define MAX_KERNEL_DEPTH 127
-#define MAX_USER_DEPTH 2048
+#define MAX_WALKED_DEPTH 2048 /* by BPF; user space goes on from a copy */
+#define MAX_USER_DEPTH 8192
 #define MAX_NOTES 1280
 #define NAME_SIZE 16
 #define COPIED_PAGE 4096

@@ -12,7 +12,7 @@
 #include "notes.bpf.h"
 #include "step.h"
 
-#define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_USER_DEPTH)
+#define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_WALKED_DEPTH)
 
 #define WINDOW_WORDS 128
 #define WINDOW_LEAD 64 /* registers are saved below the return address, which is read first */
@@ -231,8 +231,7 @@ __noinline int walk_frame(__u32 id)
 	if (slot >= MAX_FRAMES)
 		return true;
 	work->frames[slot] = address;
-	if (++record->user_depth == MAX_USER_DEPTH && record->end == WALK_UNFINISHED)
-		record->end = WALK_CUT;
+	record->user_depth++;
 	return record->end != WALK_UNFINISHED;
 }
 
@@ -254,7 +253,7 @@ static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
 	work->block_key = 0;
 	work->has_jvm = work->record.runtime == RUNTIME_HOTSPOT &&
 			begin_jvm_walk(&work->jvm, work->record.image);
-	bpf_loop(MAX_USER_DEPTH, walk_next, &id, 0);
+	bpf_loop(MAX_WALKED_DEPTH, walk_next, &id, 0);
 	if (work->has_jvm && work->record.end == WALK_UNFINISHED)
 		note_collections(id, &work->jvm, &work->record);
 }

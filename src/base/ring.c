@@ -50,13 +50,13 @@ static size_t footprint(size_t size)
 	return sizeof(u64) + roundup(size, sizeof(u64));
 }
 
-/* While the reader keeps up, what it has left behind goes back to the kernel. */
+/* While little flows, what the reader has left behind goes back to the kernel. */
 static void give_back(struct ring *ring, u64 position, u64 released)
 {
 	u64 end = position - position % CHUNK - CHUNK;
 	uintptr_t page = getpagesize(), start = (uintptr_t)word_at(ring, end - CHUNK);
 
-	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 4)
+	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 16)
 		madvise((void *)roundup(start, page), CHUNK - page, MADV_DONTNEED);
 }
 

@@ -18,16 +18,21 @@ void emitter_flush(struct emitter *emitter);
 /* A wait is also clipped to `from`. Returns the weight that was left of it. */
 u64 emit_sample(struct emitter *emitter, struct sample sample, u64 from);
 
-static inline void emit_interval(struct emitter *emitter, struct interval interval)
+/* Member by member: a wide load of what was just stored in pieces would stall, a million times a
+ * second. */
+static inline void emit_interval(struct emitter *emitter, const struct interval *interval,
+				 thread_id thread)
 {
-	if (interval.start < emitter->start) {
-		interval.start = emitter->start;
-		interval.flags = 0;
-	}
-	interval.end = MIN(interval.end, emitter->end);
-	if (interval.start >= interval.end || emitter->skipped_cpus[interval.cpu % MAX_CPUS])
+	struct interval *out = &emitter->intervals[emitter->interval_count];
+
+	out->start = MAX(interval->start, emitter->start);
+	out->end = MIN(interval->end, emitter->end);
+	if (out->start >= out->end || emitter->skipped_cpus[interval->cpu % MAX_CPUS])
 		return;
-	emitter->intervals[emitter->interval_count++] = interval;
-	if (emitter->interval_count == COUNT_OF(emitter->intervals))
+	out->thread = thread;
+	out->cpu = interval->cpu;
+	out->state = interval->state;
+	out->flags = interval->start < emitter->start ? 0 : interval->flags;
+	if (++emitter->interval_count == COUNT_OF(emitter->intervals))
 		emitter_flush(emitter);
 }

@@ -177,11 +177,9 @@ void threads_account(struct threads *threads, struct thread *thread, const struc
 	size_t count = timeline_report(&thread->timeline, wait, time, resumed, intervals);
 	thread_id id = count ? threads_id(threads, thread) : 0;
 
-	for (size_t i = 0; i < count; i++) {
-		intervals[i].thread = id;
+	for (size_t i = 0; i < count; i++)
 		if (!thread->own || intervals[i].state == STATE_RUNNING)
-			emit_interval(threads->emitter, intervals[i]);
-	}
+			emit_interval(threads->emitter, &intervals[i], id);
 }
 
 void threads_switch(struct threads *threads, const struct switch_event *event)

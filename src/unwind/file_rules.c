@@ -8,6 +8,7 @@
 #include "unwind/v8_rules.h"
 
 /* Nearly every program has a small gap, in its start files: not worth a large symbol table. */
+#define LOADER_ENTRY_SIZE 160
 #define SMALL_GAP 512
 #define SMALL_FILE MIB
 
@@ -129,6 +130,11 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 	}
 	paint_v8_rules(canvas, rules->machine, rules->binary, rules->decoder, gap);
 	paint_flow_rules(canvas, &hints, gap);
+	/* glibc's loader starts with a few undescribed instructions, which need no disassembler. */
+	if (range_has(gap, rules->entry) && !rules->is_program &&
+	    gap.end - rules->entry <= LOADER_ENTRY_SIZE)
+		canvas_paint(canvas, (struct range){ rules->entry, gap.end },
+			     (struct rule){ RULE_ROOT });
 }
 
 static bool starts_with_push(const struct file_rules *rules, u64 address)

@@ -109,9 +109,17 @@ Test(stacks, a_thousand_frames_of_recursion)
 	assert_near(folded_ms(run.out, "^1000:depths;_start;.*;main;.*;recursion;nap"), 200, 0.1);
 }
 
+Test(stacks, recursion_deeper_than_bpf_walks_is_finished_from_a_copy)
+{
+	char *folded = shell_ok("$BPROF mixed -F 200 -f -- $W/depths recursion 4000 | "
+				"awk '{ print gsub(/;recurse/, \"\") \":\" $0 }'");
+
+	assert_at_least(folded_share(folded, ";(spin|nap)", "^4000:depths;_start;.*;main;"), 0.99);
+}
+
 Test(stacks, recursion_past_the_limit_is_marked_as_cut)
 {
-	char *folded = shell_ok("$BPROF mixed -f -- $W/depths recursion 5000");
+	char *folded = shell_ok("$BPROF mixed -f -- $W/depths recursion 20000");
 
 	cr_assert(folded_share(folded, ";(spin|nap)", "^depths;\\[truncated\\];recurse;") == 1);
 }

@@ -49,6 +49,7 @@ Test(machine, a_recording_is_left_for_the_host)
 {
 	shell_ok("$BPROF mixed -F 200 -o /out/guest.bprof -o /out/guest.folded -- $W/halves 500");
 	cr_assert(folded_ms(slurp("/out/guest.folded"), WHOLE_HALF) > 0);
+	assert_at_least(folded_share(slurp("/out/guest.folded"), "", "^halves;[^[]"), 0.9);
 }
 
 Test(machine, hidden_kernel_addresses_give_one_frame_and_one_warning, .fini = reset_settings)
