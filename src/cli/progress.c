@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define READING_INTERVAL (300 * MILLISECOND)
+
 /* Writing from the background could get us stopped, and would garble the shell's line. */
 static bool can_be_seen(void)
 {
@@ -30,8 +32,23 @@ static struct progress_sink *owner(struct sink *sink)
 	return container_of(sink, struct progress_sink, sink);
 }
 
+static void show_reading(struct progress_sink *progress, u64 reached)
+{
+	if (!progress->reading_due || clock_now() < progress->reading_due)
+		return;
+
+	u64 start = progress->profile->run.start;
+	auto_free char *line = xasprintf("Reading: %.0f s into the profile.",
+					 (double)(reached - MIN(reached, start)) / SECOND);
+
+	progress_show(line);
+	progress->reading_due = clock_now() + READING_INTERVAL;
+}
+
 static void pass_samples(struct sink *sink, const struct sample *samples, size_t count)
 {
+	if (count)
+		show_reading(owner(sink), samples->time);
 	owner(sink)->next->samples(owner(sink)->next, samples, count);
 }
 
@@ -62,4 +79,20 @@ struct sink *progress_sink_init(struct progress_sink *progress, struct sink *nex
 		{ pass_samples, pass_intervals, show_and_pass }, next, profile, duration
 	};
 	return wanted && can_be_seen() ? &progress->sink : next;
+}
+
+static int erase_and_pass(struct sink *sink, struct error *error)
+{
+	progress_show("");
+	return owner(sink)->next->checkpoint(owner(sink)->next, error);
+}
+
+struct sink *progress_sink_init_reading(struct progress_sink *progress, struct sink *next,
+					const struct profile *profile)
+{
+	struct sink *sink = progress_sink_init(progress, next, profile, NEVER, true);
+
+	progress->sink.checkpoint = erase_and_pass;
+	progress->reading_due = clock_now() + READING_INTERVAL;
+	return sink;
 }

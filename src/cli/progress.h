@@ -14,8 +14,12 @@ struct progress_sink {
 	struct sink sink, *next;
 	const struct profile *profile;
 	u64 duration;
+	u64 reading_due; /* 0 for a live profile */
 };
 
 /* Returns the sink to feed, which is `next` itself unless progress is `wanted` and can be seen. */
 struct sink *progress_sink_init(struct progress_sink *progress, struct sink *next,
 				const struct profile *profile, u64 duration, bool wanted);
+/* The same for a recording, and only once it has taken a while. */
+struct sink *progress_sink_init_reading(struct progress_sink *progress, struct sink *next,
+					const struct profile *profile);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "cli/progress.h"
 #include "cli/recording_input.h"
 
 struct arguments {
@@ -73,6 +74,7 @@ static const struct argp report_argp = {
 static int report_one(const struct arguments *arguments, struct recording **recording,
 		      struct error *error)
 {
+	struct progress_sink progress;
 	struct sink *sink = NULL;
 	int result = open_named_recording(arguments->paths.items[0], arguments->sources, recording,
 					  error);
@@ -80,7 +82,11 @@ static int report_one(const struct arguments *arguments, struct recording **reco
 	result = result ?:
 			  outputs_open(arguments->outputs, recording_profile(*recording), &sink,
 				       error);
-	return result ?: recording_play(*recording, sink, error);
+	return result ?:
+			recording_play(*recording,
+				       progress_sink_init_reading(&progress, sink,
+								  recording_profile(*recording)),
+				       error);
 }
 
 static int choose_time(const struct arguments *arguments, struct archive *archive,
@@ -112,6 +118,7 @@ static int choose_time(const struct arguments *arguments, struct archive *archiv
 static int report_many(const struct arguments *arguments, struct archive **archive,
 		       struct error *error)
 {
+	struct progress_sink progress;
 	struct sink *sink = NULL;
 	int result = archive_open(&arguments->paths, archive, error) ?:
 			     choose_time(arguments, *archive, error);
@@ -122,6 +129,7 @@ static int report_many(const struct arguments *arguments, struct archive **archi
 	struct profile *profile = archive_profile(*archive);
 
 	result = outputs_open(arguments->outputs, profile, &sink, error);
+	sink = progress_sink_init_reading(&progress, sink, profile);
 	result = result ?: archive_play(*archive, sink, error);
 	result = result ?: profile_rename(profile, &arguments->sources, error);
 	return result ?: sink->checkpoint(sink, error);

@@ -68,10 +68,13 @@ Test(machine, capabilities_serve_instead_of_root_where_paranoia_allows, .fini = 
 	const char *command = AS_USER(
 		"+bpf,+perfmon,+syslog,+ipc_lock") "$BPROF mixed -F 200 -f -- $W/halves 500 50";
 	struct outcome refused = shell(SYSCTL("perf_event_paranoid", "3") "%s", command);
+	struct outcome checked = shell(AS_USER("+bpf,+perfmon") "$BPROF check");
 	struct outcome allowed = shell(SYSCTL("perf_event_paranoid", "2") "%s", command);
 
 	cr_assert(refused.status == 1 && strstr(refused.err, "perf_event_paranoid"), "%s",
 		  refused.err);
+	cr_assert(checked.status == 1 && strstr(checked.out, "perf_event_paranoid"), "%s",
+		  checked.out);
 	assert_near(folded_ms(allowed.out, WHOLE_HALF), reported(allowed.err, "(running|sleeping)"),
 		    0.05);
 	cr_assert(folded_ms(allowed.out, "nanosleep_\\[k\\]") > 0);
