@@ -56,7 +56,7 @@ static void give_back(struct ring *ring, u64 position, u64 released)
 	u64 end = position - position % CHUNK - CHUNK;
 	uintptr_t page = getpagesize(), start = (uintptr_t)word_at(ring, end - CHUNK);
 
-	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 16)
+	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 4)
 		madvise((void *)roundup(start, page), CHUNK - page, MADV_DONTNEED);
 }
 

@@ -115,6 +115,18 @@ static bool is_padding(const struct file_rules *rules, struct range range)
 	return true;
 }
 
+/* glibc's loader starts by passing on its stack pointer, which is plain without a disassembler. */
+static bool ends_with_loader_entry(const struct file_rules *rules, struct range gap)
+{
+	const char *x86 = "\x48\x89\xe7\xe8";	/* mov %rsp, %rdi; call */
+	const char *arm64 = "\xe0\x03\x00\x91"; /* mov x0, sp */
+	struct cursor code = binary_bytes_at(rules->binary, rules->entry);
+
+	return !rules->is_program && range_has(gap, rules->entry) &&
+	       gap.end - rules->entry <= LOADER_ENTRY_SIZE && code.left >= 24 &&
+	       memmem(code.at, 24, is_x86(rules->machine) ? x86 : arm64, 4);
+}
+
 static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct range gap)
 {
 	const struct symbol_table no_symbols = { 0 };
@@ -130,9 +142,7 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 	}
 	paint_v8_rules(canvas, rules->machine, rules->binary, rules->decoder, gap);
 	paint_flow_rules(canvas, &hints, gap);
-	/* glibc's loader starts with a few undescribed instructions, which need no disassembler. */
-	if (range_has(gap, rules->entry) && !rules->is_program &&
-	    gap.end - rules->entry <= LOADER_ENTRY_SIZE)
+	if (ends_with_loader_entry(rules, gap))
 		canvas_paint(canvas, (struct range){ rules->entry, gap.end },
 			     (struct rule){ RULE_ROOT });
 }
