@@ -116,14 +116,13 @@ static bool is_padding(const struct file_rules *rules, struct range range)
 }
 
 /* glibc's loader starts by passing on its stack pointer, which is plain without a disassembler. */
-static bool ends_with_loader_entry(const struct file_rules *rules, struct range gap)
+static bool is_loader(const struct file_rules *rules)
 {
 	const char *x86 = "\x48\x89\xe7\xe8";	/* mov %rsp, %rdi; call */
 	const char *arm64 = "\xe0\x03\x00\x91"; /* mov x0, sp */
 	struct cursor code = binary_bytes_at(rules->binary, rules->entry);
 
-	return !rules->is_program && range_has(gap, rules->entry) &&
-	       gap.end - rules->entry <= LOADER_ENTRY_SIZE && code.left >= 24 &&
+	return !rules->is_program && code.left >= 24 &&
 	       memmem(code.at, 24, is_x86(rules->machine) ? x86 : arm64, 4);
 }
 
@@ -142,7 +141,8 @@ static void paint_gap(struct file_rules *rules, struct canvas *canvas, struct ra
 	}
 	paint_v8_rules(canvas, rules->machine, rules->binary, rules->decoder, gap);
 	paint_flow_rules(canvas, &hints, gap);
-	if (ends_with_loader_entry(rules, gap))
+	if (range_has(gap, rules->entry) && gap.end - rules->entry <= LOADER_ENTRY_SIZE &&
+	    is_loader(rules))
 		canvas_paint(canvas, (struct range){ rules->entry, gap.end },
 			     (struct rule){ RULE_ROOT });
 }
@@ -160,7 +160,7 @@ static bool starts_with_push(const struct file_rules *rules, u64 address)
 static void paint_described(struct file_rules *rules, struct canvas *canvas, Dwarf_CFI *cfi,
 			    struct range range)
 {
-	if (rules->is_program && range.start == rules->entry) {
+	if (range.start == rules->entry && (rules->is_program || is_loader(rules))) {
 		canvas_paint(canvas, range, (struct rule){ RULE_ROOT });
 	} else if (paint_cfi_rules(canvas, rules->machine, cfi, range) &&
 		   starts_with_push(rules, range.start)) {
