@@ -9,6 +9,7 @@
 
 #include "agent/pusher.h"
 #include "agent/stretch.h"
+#include "base/signals.h"
 #include "capture/host.h"
 
 #define LEAST_LEAD (250 * MILLISECOND)
@@ -261,25 +262,6 @@ static void take_turn(struct agent *agent)
 		launch(agent);
 }
 
-/* The children keep them blocked, so that Ctrl-C leaves the ending to the supervisor. */
-static int catch_signals(struct error *error)
-{
-	struct sigaction hangup;
-	sigset_t ending;
-
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(&ending, SIGHUP);
-	sigprocmask(SIG_BLOCK, &ending, NULL);
-
-	int fd = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
-
-	return fd < 0 ? fail(error, errno, "cannot watch for signals: %m") : fd;
-}
-
 /* The stretches' workers parse hostile files, so they must not inherit it. */
 static void forget_credentials(void)
 {
@@ -291,7 +273,8 @@ static void forget_credentials(void)
 
 int agent_run(const struct agent_options *options, struct error *error)
 {
-	auto_close int signal_fd = catch_signals(error);
+	/* The children keep them blocked, so that Ctrl-C leaves the ending to the supervisor. */
+	auto_close int signal_fd = ending_signals_catch(error);
 	struct agent agent = {
 		.options = options,
 		.plan = { options, { options->window, stretch_realtime_offset() } },
@@ -303,6 +286,7 @@ int agent_run(const struct agent_options *options, struct error *error)
 
 	if (signal_fd < 0)
 		return signal_fd;
+	signal(SIGCHLD, SIG_DFL);
 	if (options->push.url &&
 	    child_start("bprof-push", pusher_main, options, &agent.children[PUSHER], error))
 		return -ECHILD;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "recording/format.h"
 
 #define CONTAINER_ID_LENGTH 64
@@ -181,7 +182,7 @@ static bool take_between(const char *name, const char *prefix, const char *suffi
 {
 	size_t length = strlen(name), ends = strlen(prefix) + strlen(suffix);
 
-	if (length <= ends || strncmp(name, prefix, strlen(prefix)) != 0 ||
+	if (length <= ends || !starts_with(name, prefix) ||
 	    strcmp(name + length - strlen(suffix), suffix) != 0)
 		return false;
 	memset(out, 0, 256);
@@ -217,7 +218,7 @@ struct cgroup_owner cgroup_owner(const char *path)
 		return (struct cgroup_owner){ .service = KERNEL_CGROUP };
 	for (char *name; (name = strtok_r(rest, "/", &rest));) {
 		/* What runs under a container engine or a user's manager is not that service. */
-		if (take_container(name, owner.container) || !strncmp(name, "user@", 5))
+		if (take_container(name, owner.container) || starts_with(name, "user@"))
 			memset(owner.service, 0, sizeof(owner.service));
 		else
 			take_between(name, "", ".service", owner.service);

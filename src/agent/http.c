@@ -106,7 +106,7 @@ static int read_file(const char *path, size_t most, text_buffer *text, struct er
 
 static char *trim(text_buffer *text)
 {
-	char *start = text->items + (strncmp(text->items, "\xef\xbb\xbf", 3) != 0 ? 0 : 3);
+	char *start = text->items + byte_order_mark_size(text->items);
 
 	while (text->count && isspace((u8)text->items[text->count - 1]))
 		text->items[--text->count] = '\0';

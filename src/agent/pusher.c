@@ -1,13 +1,12 @@
 #include "agent/pusher.h"
 
-#include <grp.h>
 #include <inttypes.h>
-#include <sys/prctl.h>
 
 #include "agent/http.h"
 #include "agent/pyroscope.h"
 #include "base/clock.h"
-#include "symbols/user_files.h"
+#include "base/file.h"
+#include "base/identity.h"
 
 #define FIRST_PAUSE (500 * MILLISECOND)
 #define LONGEST_PAUSE (60 * SECOND)
@@ -48,7 +47,7 @@ static void complain(struct pusher *pusher, const char *trouble)
 
 static void take_window(struct pusher *pusher, int fd)
 {
-	auto_free char *path = xasprintf("/proc/self/fd/%d", fd);
+	auto_free char *path = file_descriptor_path(fd);
 	size_t before = pusher->queue.count;
 	struct error error;
 
@@ -134,23 +133,13 @@ static void serve(struct pusher *pusher, int channel)
 				     pusher->dropped);
 }
 
-static int become_nobody(struct error *error)
-{
-	struct identity nobody = IDENTITY_NOBODY;
-
-	if ((!geteuid() && (setgroups(0, NULL) || setgid(nobody.gid) || setuid(nobody.uid))) ||
-	    thread_become(our_identity()) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_DUMPABLE, 0))
-		return fail(error, errno, "cannot give up root in order to push: %m");
-	return 0;
-}
-
 int pusher_main(int channel, const void *options, struct error *error)
 {
 	struct pusher pusher = { options };
 	int status = http_create(pusher.options, PYROSCOPE_PATH, &pusher.http, error);
 
-	status = status ?: become_nobody(error);
+	if (!status && process_become_nobody())
+		status = fail(error, errno, "cannot give up root in order to push: %m");
 	if (!status && !note_send(channel, (struct note){ NOTE_READY }, -1))
 		serve(&pusher, channel);
 	http_destroy(pusher.http);

@@ -1,6 +1,7 @@
 #include "annotate/annotate.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "annotate/listing.h"
 #include "annotate/lookup.h"
@@ -212,7 +213,7 @@ static bool is_system_call(const struct listing *listing, size_t index)
 {
 	const char *text = listing->texts.items + listing->instructions.items[index].text;
 
-	return !strncmp(text, "syscall", 7) || !strncmp(text, "svc ", 4);
+	return starts_with(text, "syscall") || starts_with(text, "svc ");
 }
 
 /* The kernel is seen from the instruction after the one that entered it. */

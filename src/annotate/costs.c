@@ -59,7 +59,7 @@ static text_id signature_of(struct ledger *ledger, struct source_place place)
 	const char *symbol = profile_string(ledger->profile, place.symbol);
 	auto_free char *stem = strndup(symbol, strcspn(symbol, "."));
 
-	return strncmp(symbol, "_Z", 2) ? 0 : labeler_add_text(ledger->labeler, stem);
+	return starts_with(symbol, "_Z") ? labeler_add_text(ledger->labeler, stem) : 0;
 }
 
 static void open_account(struct ledger *ledger, label_id id, struct account *account)

@@ -5,11 +5,12 @@
 
 #include "base/clock.h"
 #include "base/errand.h"
+#include "base/file.h"
 
 #define LARGEST_SOURCE (64 * MIB)
+#define READ_TIMEOUT (5 * SECOND)
 #define LONGEST_LINE 400
 #define TAB_WIDTH 8
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* One reading of the file, as one user, on a thread that is given up on if it hangs. */
 struct reading {
@@ -32,8 +33,7 @@ static int read_file(struct reading *reading)
 	if (reading->found.st_size > (off_t)LARGEST_SOURCE)
 		return -EFBIG;
 
-	auto_free char *again = xasprintf("/proc/self/fd/%d", place);
-	auto_close int fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	auto_close int fd = file_reopen(place);
 
 	array_reserve(&reading->text, reading->found.st_size + 1);
 
@@ -73,11 +73,10 @@ static struct identity identity_of(uid_t uid)
 /* Takes the text if `out` has none yet, and otherwise checks that it is the same. */
 static int read_as(struct identity user, const char *path, bool must_be_public, struct source *out)
 {
-	cleanup(errands_free) struct errands errands = { 0 };
 	struct reading *reading = xcalloc(1, sizeof(*reading));
 
 	*reading = (struct reading){ user, xstrdup(path) };
-	if (!errand_run(&errands, run_reading, discard_reading, reading))
+	if (!errand_run_alone(run_reading, discard_reading, reading, clock_now() + READ_TIMEOUT))
 		return -ETIMEDOUT;
 
 	int status = reading->status;
@@ -117,7 +116,7 @@ static int read_as_all(const char *path, const user_list *users, struct source *
 static void find_lines(struct source *source)
 {
 	const char *text = source->text.items;
-	const char *at = text + (strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3);
+	const char *at = text + byte_order_mark_size(text);
 
 	for (; *at; at += !!*at) {
 		array_push(&source->line_starts, at - text);

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/identity.h"
 #include "base/text.h"
-#include "symbols/user_files.h"
 
 typedef ARRAY(uid_t) user_list;
 

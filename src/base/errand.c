@@ -69,7 +69,8 @@ static pthread_t dismiss(struct errands *errands)
 	return thread;
 }
 
-bool errand_run(struct errands *errands, errand_step *work, errand_step *discard, void *job)
+static bool run(struct errands *errands, errand_step *work, errand_step *discard, void *job,
+		u64 slices)
 {
 	if (!errands->runner && errands->abandoned < MAX_ABANDONED)
 		errands->runner = start_runner();
@@ -85,8 +86,7 @@ bool errand_run(struct errands *errands, errand_step *work, errand_step *discard
 	runner->discard = discard;
 	runner->job = job;
 	pthread_cond_signal(&runner->changed);
-	for (int left = errands->abandoned ? SLICES_AFTER_A_HANG : SLICES; left && runner->work;
-	     left--) {
+	for (; slices && runner->work; slices--) {
 		struct timespec until = to_timespec(clock_read(CLOCK_REALTIME) + SLICE);
 
 		pthread_cond_timedwait(&runner->changed, &runner->lock, &until);
@@ -98,6 +98,19 @@ bool errand_run(struct errands *errands, errand_step *work, errand_step *discard
 	errands->abandoned++;
 	pthread_detach(dismiss(errands));
 	return false;
+}
+
+bool errand_run(struct errands *errands, errand_step *work, errand_step *discard, void *job)
+{
+	return run(errands, work, discard, job, errands->abandoned ? SLICES_AFTER_A_HANG : SLICES);
+}
+
+bool errand_run_alone(errand_step *work, errand_step *discard, void *job, u64 deadline)
+{
+	cleanup(errands_free) struct errands errands = { 0 };
+
+	return run(&errands, work, discard, job,
+		   milliseconds_until(deadline) * MILLISECOND / SLICE + 1);
 }
 
 void errands_free(struct errands *errands)

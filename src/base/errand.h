@@ -20,4 +20,7 @@ typedef void errand_step(void *job);
  */
 bool errand_run(struct errands *errands, errand_step *work, errand_step *discard, void *job);
 
+/* The same on a thread that runs nothing else, so that the work may change its identity. */
+bool errand_run_alone(errand_step *work, errand_step *discard, void *job, u64 deadline);
+
 void errands_free(struct errands *errands);

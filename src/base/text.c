@@ -2,6 +2,14 @@
 
 #define REPLACEMENT 0xfffd
 
+bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (starts_with(text, *prefixes))
+			return true;
+	return false;
+}
+
 void text_add_bytes(text_buffer *text, const char *bytes, size_t size)
 {
 	array_reserve(text, size + 1);

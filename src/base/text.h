@@ -1,9 +1,25 @@
-/* Text from outside, made safe to show. */
+/* Building and matching text, and making text from outside safe to show. */
 #pragma once
 
 #include <stdarg.h>
 
 #include "base/array.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return (*text == *prefix || !*prefix) && !strncmp(text, prefix, strlen(prefix));
+}
+
+/* `prefixes` ends with NULL. */
+bool starts_with_any(const char *text, const char *const *prefixes);
+
+/* How many bytes to skip at the start of a file that an editor has saved. */
+static inline size_t byte_order_mark_size(const char *text)
+{
+	return starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+}
 
 /* Once anything has been added, even nothing, `items` is a string. A zeroed one is empty. */
 typedef ARRAY(char) text_buffer;

@@ -1,21 +1,18 @@
 #include "base/worker.h"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/channel.h"
 #include "base/clock.h"
+#include "base/identity.h"
 
-#define NOBODY 65534
 #define NURSERY_CHANNEL 3
 #define START_TIMEOUT (10 * SECOND)
 
@@ -43,15 +40,10 @@ static void lower_limit(int resource, rlim_t most)
 
 static int drop_privilege(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	int status = process_become_nobody();
 
-	if (!geteuid() && (setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
-			   setresuid(NOBODY, NOBODY, NOBODY)))
-		return -errno;
-	if (syscall(SYS_capset, &header, none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_DUMPABLE, 0))
-		return -errno;
+	if (status)
+		return status;
 	lower_limit(RLIMIT_DATA, MEMORY_LIMIT);
 	lower_limit(RLIMIT_CORE, 0);
 	lower_limit(RLIMIT_NOFILE, RLIM_INFINITY);

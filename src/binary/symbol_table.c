@@ -1,5 +1,6 @@
 #include "binary/symbol_table.h"
 
+#include "base/text.h"
 #include "binary/frame_index.h"
 
 /* Where a symbol without a size must end, or 0 if it is not in code. */
@@ -31,12 +32,9 @@ static const char *without_version(struct symbol_table *table, const char *name)
 static bool is_mark(const char *name)
 {
 	static const char *const prefixes[] = { "$",	  ".",	     "__start_", "__stop_",
-						"_etext", "__etext", "etext" };
+						"_etext", "__etext", "etext",	 NULL };
 
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return starts_with_any(name, prefixes);
 }
 
 static void add_section(struct symbol_table *table, const struct binary *file,
@@ -85,7 +83,7 @@ static void add_file(struct symbol_table *table, const struct binary *file, stru
 /* The lower, the more likely it is the name in the manual. */
 static u64 obscurity(const struct symbol *symbol)
 {
-	return (u64)!strncmp(symbol->name, "__GI_", strlen("__GI_")) << 48 |
+	return (u64)starts_with(symbol->name, "__GI_") << 48 |
 	       (u64)(symbol->type == STT_NOTYPE) << 47 |
 	       (u64)MIN(strspn(symbol->name, "_"), 3) << 40 | (u64)symbol->is_local << 33 |
 	       (u64)symbol->is_weak << 32 | (u32)strlen(symbol->name);

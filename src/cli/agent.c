@@ -7,9 +7,9 @@
 #include "agent/pyroscope.h"
 #include "base/clock.h"
 #include "capture/capture.h"
-#include "cli/agent_commands.h"
 #include "cli/agent_folder.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "cli/target_options.h"
 
 #define MINUTE (60 * SECOND)
@@ -115,7 +115,7 @@ static int add_label(struct agent_options *options, char *text, struct error *er
 
 	while (isalnum((u8)text[length]) || text[length] == '_')
 		length++;
-	if (!length || length > MAX_LABEL_LENGTH || isdigit((u8)*text) || !strncmp(text, "__", 2) ||
+	if (!length || length > MAX_LABEL_LENGTH || isdigit((u8)*text) || starts_with(text, "__") ||
 	    text[length] != '=' || !is_plain(text + length + 1))
 		return fail(error, EINVAL,
 			    "write it like region=north, with letters, digits and _ in the name");
@@ -239,19 +239,6 @@ static void parse_arguments(struct arguments *arguments, int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, arguments);
 }
 
-static printf_like(1) void say(const char *format, ...)
-{
-	auto_array text_buffer raw = { 0 };
-	auto_array text_buffer line = { 0 };
-	va_list values;
-
-	va_start(values, format);
-	text_format_list(&raw, format, values);
-	va_end(values);
-	text_add_printable(&line, raw.items);
-	fprintf(stderr, "bprof agent: %s\n", line.items);
-}
-
 /* A full disk may be emptied again, so it ends nothing. */
 static void keep(void *keeper, u64 start, int fd)
 {
@@ -262,9 +249,9 @@ static void keep(void *keeper, u64 start, int fd)
 	arguments->kept += !failed;
 	arguments->dropped += failed;
 	if (failed && !arguments->is_failing)
-		say("%s; windows are dropped meanwhile", error.message);
+		say_format("%s; windows are dropped meanwhile", error.message);
 	if (!failed && arguments->is_failing)
-		say("writing again; %" PRIu64 " dropped so far", arguments->dropped);
+		say_format("writing again; %" PRIu64 " dropped so far", arguments->dropped);
 	arguments->is_failing = failed;
 }
 
@@ -291,7 +278,7 @@ int agent_main(int argc, char **argv)
 		.options = { .window = 10 * SECOND,
 			     .renewal = 10 * MINUTE,
 			     .push.queue_size = 8 * MIB,
-			     .say = say,
+			     .say = say_format,
 			     .keeper = &arguments },
 		.target.session.capture = { .on_cpu = true,
 					    .off_cpu = true,
@@ -305,10 +292,10 @@ int agent_main(int argc, char **argv)
 	int status = run(&arguments, &error);
 
 	if (status)
-		say("%s", error.message);
+		say(error.message);
 	if (arguments.kept || arguments.dropped)
-		say("windows: wrote %" PRIu64 " to %s and dropped %" PRIu64, arguments.kept,
-		    arguments.path, arguments.dropped);
+		say_format("windows: wrote %" PRIu64 " to %s and dropped %" PRIu64, arguments.kept,
+			   arguments.path, arguments.dropped);
 	agent_folder_close(arguments.folder);
 	target_options_free(&arguments.target);
 	array_for_each(label, &arguments.options.labels)

@@ -2,10 +2,10 @@
 #include "annotate/annotate.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "cli/browsing_commands.h"
 #include "cli/commands.h"
 #include "cli/picked_options.h"
 #include "cli/progress.h"

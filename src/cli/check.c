@@ -8,7 +8,7 @@
 #include "base/worker.h"
 #include "capture/capture.h"
 #include "capture/host.h"
-#include "cli/agent_commands.h"
+#include "cli/commands.h"
 #include "symbols/kallsyms.h"
 
 #define TRIAL_FREQUENCY 997

@@ -6,11 +6,19 @@
 #include "base/error.h"
 
 #define EXIT_USAGE 2
+#define DEFAULT_RECORDING "profile.bprof"
 
 int oncpu_main(int argc, char **argv);
 int offcpu_main(int argc, char **argv);
 int mixed_main(int argc, char **argv);
 int record_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int annotate_main(int argc, char **argv);
+int dump_main(int argc, char **argv);
+int agent_main(int argc, char **argv);
+int check_main(int argc, char **argv);
 
 /* A closed pipe or a file size limit is then an error like any other. Call it after any launch. */
 static inline void ignore_write_signals(void)

@@ -6,7 +6,6 @@
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/output_file.h"
-#include "cli/recording_commands.h"
 #include "cli/recording_input.h"
 #include "cli/view_options.h"
 #include "report/report.h"

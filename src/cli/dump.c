@@ -1,7 +1,7 @@
 /* bprof dump: a recording's header and records, one a line, in stored order. */
 #include <inttypes.h>
 
-#include "cli/recording_commands.h"
+#include "cli/commands.h"
 #include "cli/recording_input.h"
 #include "profile/label.h"
 

@@ -1,9 +1,9 @@
 #include "cli/live.h"
 
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 
+#include "base/signals.h"
 #include "capture/capture.h"
 #include "cli/commands.h"
 
@@ -21,17 +21,10 @@ void live_init(struct live *live, bool on_cpu, bool off_cpu)
 static int catch_signals(struct live *live, struct error *error)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
-	struct sigaction hangup;
-	sigset_t ending;
 
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	sigaction(SIGHUP, NULL, &hangup);
-	if (hangup.sa_handler != SIG_IGN) /* as under nohup */
-		sigaddset(&ending, SIGHUP);
-	sigprocmask(SIG_BLOCK, &ending, NULL);
-	live->signal_fd = signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+	live->signal_fd = ending_signals_catch(error);
+	if (live->signal_fd < 0)
+		return live->signal_fd;
 	live->stop_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (epoll_ctl(live->stop_fd, EPOLL_CTL_ADD, live->signal_fd, &readable) ||
 	    (live->launch.pid &&

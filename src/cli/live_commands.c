@@ -3,7 +3,6 @@
 #include "cli/live.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"
-#include "cli/recording_commands.h"
 
 struct command {
 	struct live live;

@@ -1,10 +1,7 @@
 #include <argp.h>
 #include <locale.h>
 
-#include "cli/agent_commands.h"
-#include "cli/browsing_commands.h"
 #include "cli/commands.h"
-#include "cli/recording_commands.h"
 
 /* argp finds this by name. */
 __attribute__((visibility("default"))) const char *argp_program_version = "bprof " BPROF_VERSION;

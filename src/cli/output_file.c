@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 
 #define MAX_LINKS 40
 #define BUFFER_SIZE (64 * KIB)
@@ -36,7 +37,7 @@ int output_path_descriptor(const char *path)
 	if (!strcmp(path, "/dev/stderr"))
 		return STDERR_FILENO;
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (!strncmp(path, folders[i], strlen(folders[i])) &&
+		if (starts_with(path, folders[i]) &&
 		    read_number(path + strlen(folders[i]), INT32_MAX, &fd))
 			return fd;
 	return -1;

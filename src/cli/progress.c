@@ -21,6 +21,17 @@ void say(const char *raw)
 	fprintf(stderr, "bprof: %s\n", line.items);
 }
 
+void say_format(const char *format, ...)
+{
+	auto_array text_buffer raw = { 0 };
+	va_list values;
+
+	va_start(values, format);
+	text_format_list(&raw, format, values);
+	va_end(values);
+	say(raw.items);
+}
+
 void progress_show(const char *line)
 {
 	if (can_be_seen())

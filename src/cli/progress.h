@@ -5,6 +5,7 @@
 
 /* A line that stays, with whatever came from outside made printable. */
 void say(const char *raw);
+void say_format(const char *format, ...) printf_like(1);
 
 /* A line that is redrawn in place, and only on a terminal. An empty one erases it. */
 void progress_show(const char *line);

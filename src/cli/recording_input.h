@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "cli/recording_commands.h"
+#include "cli/commands.h"
 #include "recording/reader.h"
 #include "symbols/rename.h"
 

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "cli/browsing_commands.h"
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/output_file.h"

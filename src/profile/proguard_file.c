@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
+
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 void proguard_file_destroy(struct proguard_file *file)

@@ -1,5 +1,6 @@
 #include "report/sites.h"
 
+#include "base/text.h"
 #include "profile/java.h"
 #include "report/page.h"
 
@@ -33,14 +34,6 @@ static const char *const java_packages[] = { "java.", "jdk.", "sun.", NULL };
 static const char *const scheduler_functions[] = {
 	"__schedule", "schedule", "io_schedule", "preempt_schedule", "finish_task_switch", NULL,
 };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
-			return true;
-	return false;
-}
 
 static const struct label *label_at(const struct sites *sites, size_t index)
 {

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <pthread.h>
 
+#include "base/text.h"
 #include "resolve/reasons.h"
 #include "symbols/kallsyms.h"
 
@@ -121,11 +122,6 @@ void kernel_stacks_note_program(struct kernel_stacks *stacks, const struct ksymb
 	stacks->programs_unloaded++;
 	intern_free(&stacks->seen);
 	stacks->resolved.count = 0;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
 }
 
 static bool is_interrupt_entry(const char *name)

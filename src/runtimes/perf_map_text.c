@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
+
 #define V8_TIERS "~^+*"
 
 static void skip_blanks(struct cursor *line)

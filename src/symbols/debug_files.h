@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "base/file.h"
 #include "binary/binary.h"
 #include "symbols/protocol.h"
-#include "symbols/user_files.h"
 
 struct search {
 	int channel;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/table.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/scopes.h"
@@ -148,7 +149,7 @@ static const char *name_for_unnamed(Dwarf_Die *scope, const char *member)
 {
 	if (dwarf_tag(scope) == DW_TAG_namespace)
 		return "(anonymous namespace)";
-	return strncmp(member, "operator()", strlen("operator()")) ? "{unnamed type}" : "{lambda}";
+	return starts_with(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
 /*

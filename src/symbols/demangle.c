@@ -6,6 +6,8 @@
 #define LIBIBERTY_H /* leaves out its xcalloc and the like, which have the names of ours */
 #include <libiberty/demangle.h>
 
+#include "base/text.h"
+
 /* The demanglers take stack in proportion to the symbol. */
 #define MAX_MANGLED_LENGTH (16 * KIB)
 
@@ -39,7 +41,7 @@ static char *strip_decoration(char *symbol)
 	     (dot = strrchr(symbol, '.')) && dot != symbol && is_compiler_suffix(dot + 1);)
 		*dot = '\0';
 	/* glibc's alias for calls from inside itself. */
-	return strncmp(symbol, "__GI_", 5) ? symbol : symbol + 5;
+	return starts_with(symbol, "__GI_") ? symbol + strlen("__GI_") : symbol;
 }
 
 static void add_piece(const char *piece, size_t size, void *opaque)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 #define MAX_FUNCTION_SIZE (256 * KIB)
@@ -30,11 +31,6 @@ struct word {
 	char *text;
 	size_t length;
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return *text == *prefix && !strncmp(text, prefix, strlen(prefix));
-}
 
 static bool ends_with(struct word word, const char *suffix)
 {
@@ -211,8 +207,7 @@ static int parse_text(byte_array *text, struct kallsyms **out)
 	memset(array_extend(text, sizeof(u64)), 0, sizeof(u64)); /* for word_length */
 	kallsyms->text = (char *)text->items;
 	*text = (byte_array){ 0 };
-	for (char *rest = kallsyms->text + 3 * starts_with(kallsyms->text, "\xef\xbb\xbf");
-	     *rest;) {
+	for (char *rest = kallsyms->text + byte_order_mark_size(kallsyms->text); *rest;) {
 		char *line = rest, *end = strchrnul(line, '\n');
 
 		rest = end + !!*end;

@@ -6,6 +6,7 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "symbols/name_worker.h"
+#include "symbols/user_files.h"
 
 #define OPEN_TIMEOUT (5 * SECOND)
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "symbols/user_files.h"
+
 struct location {
 	u64 mount, inode;
 };

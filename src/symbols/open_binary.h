@@ -1,8 +1,9 @@
 /* A binary that waits to be named, with where its debug files may be and who may read them. */
 #pragma once
 
+#include "base/file.h"
+#include "base/identity.h"
 #include "symbols/namer.h"
-#include "symbols/user_files.h"
 
 struct open_binary {
 	int fd;

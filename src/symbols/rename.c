@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "symbols/job.h"
 #include "symbols/kallsyms.h"
+#include "symbols/user_files.h"
 
 #define OPEN_TIMEOUT (5 * SECOND)
 

@@ -5,7 +5,7 @@
 #include "agent/options.h"
 #include "agent/window_name.h"
 #include "agent/windows.h"
-#include "cli/recording_commands.h"
+#include "cli/commands.h"
 #include "recording/reader.h"
 #include "support/measure.h"
 #include "support/random.h"

@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include "cli/browsing_commands.h"
+#include "cli/commands.h"
 #include "support/recorded.h"
 
 #define NOBODY 65534

@@ -1,4 +1,4 @@
-#include "cli/recording_commands.h"
+#include "cli/commands.h"
 #include "support/random.h"
 #include "support/stories.h"
 

@@ -1,4 +1,4 @@
-#include "cli/browsing_commands.h"
+#include "cli/commands.h"
 #include "support/recorded.h"
 
 static char *annotated(const char *arguments)

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "cli/recording_commands.h"
+#include "cli/commands.h"
 #include "recording/dictionary.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
