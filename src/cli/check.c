@@ -12,6 +12,7 @@
 #include "symbols/kallsyms.h"
 
 #define TRIAL_FREQUENCY 997
+#define KALLSYMS_SAMPLE (256 * KIB)    /* well past the per-CPU variables, and quick to read */
 #define FIRST_PID_NAMESPACE 0xeffffffc /* its inode number */
 
 /* Prints a row, and returns whether it passed. */
@@ -58,21 +59,30 @@ static bool show_needs(bool verbose, bool *has_resume_hook)
 		puts("  ?    sampling and following waits, which are tried once the above is mended");
 		return false;
 	}
-	options.on_cpu = true;
-	works &= show("sampling", try_capture(options, has_resume_hook, &error), &error);
+	options.on_cpu = options.off_cpu = true;
+
+	/* Loading takes most of our time, so the two are tried apart only to tell which fails. */
+	bool failed = try_capture(options, has_resume_hook, &error);
+
+	options.off_cpu = false;
+	works &= show("sampling", failed && try_capture(options, has_resume_hook, &error), &error);
 	options.on_cpu = false;
 	options.off_cpu = true;
-	return show("following waits", try_capture(options, has_resume_hook, &error), &error) &&
+	return show("following waits", failed && try_capture(options, has_resume_hook, &error),
+		    &error) &&
 	       works;
 }
 
 static int check_kernel_names(struct error *error)
 {
+	auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
+	auto_free char *text = xcalloc(KALLSYMS_SAMPLE, 1);
 	struct kallsyms *symbols;
-	int status = kallsyms_load("/proc/kallsyms", &symbols, error);
+	int status = file ? kallsyms_parse(text, fread(text, 1, KALLSYMS_SAMPLE, file), &symbols) :
+			    -errno;
 
 	if (status)
-		return status;
+		return fail(error, -status, "cannot read /proc/kallsyms: %m");
 	if (kallsyms_hidden(symbols))
 		status = fail(error, EPERM, "/proc/kallsyms hides its addresses; %s",
 			      host_remedy_for_kernel_names());

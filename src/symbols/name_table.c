@@ -44,6 +44,8 @@ struct name_table *name_table_open(const struct search *search, enum effort effo
 		found_file_close(file);
 	if (!file->binary)
 		return table;
+	if (needs_code)
+		effort = EFFORT_OWN_SYMBOLS;
 	table->is_vdso = !strcmp(search->path, "[vdso]");
 	if (effort != EFFORT_OWN_SYMBOLS && !has_dwarf(file))
 		find_debug_file(search, file, debug);

@@ -26,7 +26,7 @@ struct binary_origin {
 	uid_t uid;	  /* that process's: paths that the binary gives are opened as this user */
 	gid_t gid;
 	const char *build_id; /* NULL, or the one that the file must have to count as readable */
-	bool needs_code;      /* and a separate debug file does not count */
+	bool needs_code;      /* and nothing else: a debug file neither counts nor is read */
 };
 
 struct namer;
