@@ -12,7 +12,8 @@
 #include "capture/reader.h"
 
 #define PASS_INTERVAL_MS 25
-#define READER_NICENESS (-10) /* it does little, and being late loses records */
+#define UNHURRIED_INTERVAL_MS 125 /* each wake-up finds the caches cold */
+#define READER_NICENESS (-10)	  /* it does little, and being late loses records */
 #define HOTPLUG_CHECK_INTERVAL (100 * MILLISECOND)
 
 /* What tells whether a CPU's events are still alive. */
@@ -93,6 +94,14 @@ static void revive_cpus(struct capture *capture, u64 now)
 	}
 }
 
+/* A new file must be opened before it is deleted, so news of processes restores the pace. */
+static int next_interval(struct capture *capture, u64 now)
+{
+	bool is_calm = now - capture->reader.sideband_at > UNHURRIED_INTERVAL_MS * MILLISECOND;
+
+	return capture->options.unhurried && is_calm ? UNHURRIED_INTERVAL_MS : PASS_INTERVAL_MS;
+}
+
 static void *read_buffers(void *argument)
 {
 	struct capture *capture = argument;
@@ -110,7 +119,7 @@ static void *read_buffers(void *argument)
 			checked_at = now;
 		}
 		epoll_wait(capture->epoll_fd, ready, COUNT_OF(ready),
-			   complete ? PASS_INTERVAL_MS : 1);
+			   complete ? next_interval(capture, now) : 1);
 	}
 	return NULL;
 }

@@ -18,7 +18,8 @@ struct capture_options {
 	struct targets targets;
 	bool on_cpu, off_cpu;
 	bool every_wait, wakers;
-	bool verbose; /* let libbpf write to standard error */
+	bool verbose;	/* let libbpf write to standard error */
+	bool unhurried; /* records may wait longer while nothing is mapped, which saves CPU */
 	u32 frequency;
 };
 

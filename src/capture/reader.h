@@ -13,6 +13,7 @@ struct reader_cpu {
 
 struct reader {
 	struct ring *ring;
+	u64 sideband_at; /* when there last was any */
 	const struct programs *programs;
 	struct reader_cpu *cpus; /* one for each possible CPU */
 };

@@ -314,6 +314,7 @@ int top_main(int argc, char **argv)
 						     "kallsyms", "show-ip", "no-inline",
 						     "no-demangle", NULL });
 	live_init(&top.live, true, true);
+	top.live.target.session.capture.unhurried = true;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top);
 
 	int status = terminal_check(&error) ?:

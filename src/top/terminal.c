@@ -67,6 +67,9 @@ int terminal_open(struct error *error)
 	use_tioctl(true);
 	if (!newterm(NULL, stdout, stdin))
 		return fail(error, ENOTTY, "cannot draw on this terminal: try TERM=xterm");
+	/* Until it has once been resumed, ncurses makes a write of every move of the cursor. */
+	endwin();
+	refresh();
 	handle_crashes(restore_and_crash);
 	cbreak();
 	noecho();

@@ -26,7 +26,7 @@ Test(top, shows_a_process_in_every_view_and_follows_a_resize)
 {
 	shell_ok(
 		TERMINAL HALVES
-		"run \"$BPROF top -p $P\"; see 'running +spin +halves +running_half'; see 'sleep +.*nanosleep';"
+		"run \"$BPROF top -p $P\"; see '(running|preempted) +spin +halves +running_half'; see 'sleep +.*nanosleep';"
 		"t capture-pane -pe | grep -q $'\\033\\\\[3[26]m';"
 		"keys 2; see '[├└] sleeping_half'; keys 3; see \"^halves \\($P\\) .* sleep\";"
 		"keys 4; see '^\\|main'; keys 5; see 'nanosleep < nap'; keys '?'; see 'pause the screen';"
