@@ -80,18 +80,28 @@ static const void *store(struct intern *table, const void *bytes, size_t size)
 
 u32 intern_add(struct intern *table, const void *bytes, size_t size)
 {
-	if (table->count >= table->slot_count / 2)
+	if (table->count >= table->slot_count / 4 * 3)
 		grow(table);
 
 	u32 hash = XXH3_64bits(bytes, size);
 	struct intern_slot *slot = find_slot(table, hash, bytes, size);
 
-	if (!slot->id_plus_one) {
+	if (slot->id_plus_one)
+		return slot->id_plus_one - 1;
+	if (table->fixed_size)
+		memcpy(column_item(&table->values, table->count, size), bytes, size);
+	else
 		*column_at(&table->values, table->count, struct intern_value) =
 			(struct intern_value){ store(table, bytes, size), size };
-		*slot = (struct intern_slot){ hash, ++table->count };
-	}
-	return slot->id_plus_one - 1;
+	*slot = (struct intern_slot){ hash, table->count + 1 };
+	return table->count++;
+}
+
+u32 intern_add_fixed(struct intern *table, const void *bytes, size_t size)
+{
+	if (!table->count)
+		table->fixed_size = size;
+	return intern_add(table, bytes, size);
 }
 
 u32 intern_find(const struct intern *table, const void *bytes, size_t size)

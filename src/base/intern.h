@@ -10,12 +10,13 @@
 #define INTERN_ABSENT UINT32_MAX
 
 struct intern_value {
-	const void *bytes; /* 8-aligned, and followed by a NUL */
+	const void *bytes; /* from intern_add: 8-aligned, and followed by a NUL */
 	size_t size;
 };
 
 struct intern {
 	u32 count;
+	u32 fixed_size; /* if not 0, `values` holds the bytes themselves */
 	struct column values;
 	struct intern_slot *slots;
 	size_t slot_count;
@@ -28,9 +29,20 @@ void intern_free(struct intern *table);
 
 /* A new value gets the id that equals the count before the call. Zero a struct's padding. */
 u32 intern_add(struct intern *table, const void *bytes, size_t size);
+/* In its place, for a table whose values all have one size: smaller and quicker. */
+u32 intern_add_fixed(struct intern *table, const void *bytes, size_t size);
 u32 intern_find(const struct intern *table, const void *bytes, size_t size);
+
+static inline const void *intern_get_fixed(const struct intern *table, u32 id, size_t size)
+{
+	return column_item((struct column *)&table->values, id, size);
+}
 
 static inline struct intern_value intern_get(const struct intern *table, u32 id)
 {
+	size_t size = table->fixed_size;
+
+	if (size)
+		return (struct intern_value){ intern_get_fixed(table, id, size), size };
 	return *column_at(&table->values, id, struct intern_value);
 }

@@ -118,6 +118,15 @@ bool outputs_allow_crowds(const struct outputs *outputs)
 	       !sort_keys_have(&options->sort, SORT_TID) && !view_has_filters(outputs->view);
 }
 
+static bool shows_addresses(const struct outputs *outputs)
+{
+	array_for_each(destination, &outputs->options.destinations)
+		if (destination->format == &recording_format ||
+		    destination->format->write == write_pprof)
+			return true;
+	return outputs->options.labels.show_ip;
+}
+
 /* NULL for a report, and for a recording that has failed. */
 static struct sink *recording_sink(const struct output *output)
 {
@@ -250,6 +259,7 @@ int outputs_open(struct outputs *outputs, struct profile *profile, struct sink *
 		 struct error *error)
 {
 	outputs->profile = profile;
+	profile->merges_frames = !shows_addresses(outputs);
 	outputs->sink = (struct sink){ take_samples, take_intervals, take_checkpoint };
 	*sink = &outputs->sink;
 	array_for_each(destination, &outputs->options.destinations) {

@@ -7,12 +7,14 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "histogram/totals.h"
 
 /* The engine is woken at this size, at which a tree still fits in the cache. */
 #define NODES_BEFORE_SWAP 1024
-/* Decay forgets an entry that has become lighter, or whose latest sample has faded further. */
-#define LEAST_WEIGHT MICROSECOND
-#define LEAST_FRESHNESS 0.01
+/* Totals are packed in a run that goes on unwatched, with at most this part of a core. */
+#define QUIET_BEFORE_PACKING (10 * SECOND)
+#define PACKING_INTERVAL (2 * SECOND)
+#define PACKING_CORE_DIVISOR 200
 
 struct node {
 	RB_ENTRY(node) links;
@@ -31,6 +33,7 @@ struct interval_sums {
 	u64 switches;
 	u64 waited, longest_wait;
 	u64 last; /* 0 if there were none */
+	thread_id thread;
 };
 
 struct request {
@@ -44,8 +47,8 @@ struct histogram {
 
 	/* The source's. */
 	struct sink sink;
-	struct column sums_of_thread;
-	ARRAY(thread_id) summed_threads;
+	ARRAY(struct interval_sums) sums;
+	struct column place_of_thread; /* in `sums`, plus one */
 
 	/* Shared. */
 	pthread_mutex_t mutex;
@@ -56,9 +59,8 @@ struct histogram {
 
 	/* The engine's. */
 	pthread_t thread;
-	struct intern total_keys;
-	entry_list totals;
-	ARRAY(float) freshness; /* of each total: what decay has left of its latest sample */
+	struct totals totals;
+	u64 pack_at;
 	struct column thread_of_name;
 };
 
@@ -162,19 +164,27 @@ static void add_samples(struct sink *sink, const struct sample *samples, size_t 
 	pthread_mutex_unlock(&histogram->mutex);
 }
 
+static inline struct interval_sums *sums_of(struct histogram *histogram, thread_id thread)
+{
+	u32 *place = column_at(&histogram->place_of_thread, thread, u32);
+
+	if (!*place) {
+		array_push(&histogram->sums, { .thread = thread });
+		*place = histogram->sums.count;
+	}
+	return &histogram->sums.items[*place - 1];
+}
+
 /* These come by the million, so they are summed before any tree or lock. */
 static void add_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct histogram *histogram = container_of(sink, struct histogram, sink);
 
 	for (const struct interval *one = intervals; one < intervals + count; one++) {
-		struct interval_sums *sums =
-			column_at(&histogram->sums_of_thread, one->thread, struct interval_sums);
+		struct interval_sums *sums = sums_of(histogram, one->thread);
 		bool switched = one->flags & INTERVAL_SWITCHED_OUT;
 		u64 length = one->end - one->start;
 
-		if (!sums->last)
-			array_push(&histogram->summed_threads, one->thread);
 		sums->last = one->end;
 		sums->time[one->state] += length;
 		sums->switches += switched;
@@ -184,12 +194,10 @@ static void add_intervals(struct sink *sink, const struct interval *intervals, s
 	}
 }
 
-static void insert_sums(struct histogram *histogram, thread_id thread)
+static void insert_sums(struct histogram *histogram, const struct interval_sums *sums)
 {
-	struct interval_sums *sums =
-		column_at(&histogram->sums_of_thread, thread, struct interval_sums);
 	struct entry entry = {
-		.key = { .thread = thread, .flags = ENTRY_INTERVALS },
+		.key = { .thread = sums->thread, .flags = ENTRY_INTERVALS },
 		.tally = { .waits = sums->switches,
 			   .longest = sums->longest_wait,
 			   .last = sums->last },
@@ -203,7 +211,22 @@ static void insert_sums(struct histogram *histogram, thread_id thread)
 		insert(histogram, &entry);
 		entry.tally.waits = 0;
 	}
-	*sums = (struct interval_sums){ .waited = sums->waited };
+}
+
+/* Their waits may go on. Nothing else needs to be remembered of a thread, which may be dead. */
+static void keep_waiting_threads(struct histogram *histogram)
+{
+	struct interval_sums *items = histogram->sums.items;
+	u32 kept = 0;
+
+	array_for_each(sums, &histogram->sums) {
+		*column_at(&histogram->place_of_thread, sums->thread, u32) =
+			sums->waited ? kept + 1 : 0;
+		if (sums->waited)
+			items[kept++] = (struct interval_sums){ .waited = sums->waited,
+								.thread = sums->thread };
+	}
+	histogram->sums.count = kept;
 }
 
 static int checkpoint(struct sink *sink, struct error *error)
@@ -211,10 +234,11 @@ static int checkpoint(struct sink *sink, struct error *error)
 	struct histogram *histogram = container_of(sink, struct histogram, sink);
 
 	pthread_mutex_lock(&histogram->mutex);
-	array_for_each(thread, &histogram->summed_threads)
-		insert_sums(histogram, *thread);
+	array_for_each(sums, &histogram->sums)
+		if (sums->last)
+			insert_sums(histogram, sums);
 	pthread_mutex_unlock(&histogram->mutex);
-	histogram->summed_threads.count = 0;
+	keep_waiting_threads(histogram);
 	return 0;
 }
 
@@ -224,19 +248,6 @@ static thread_id first_of_process_name(struct histogram *histogram, thread_id th
 	thread_id *first = column_at(&histogram->thread_of_name, name, thread_id);
 
 	return *first = *first ?: thread;
-}
-
-static void add_to_totals(struct histogram *histogram, const struct entry *entry, float freshness)
-{
-	u32 index = intern_add(&histogram->total_keys, &entry->key, sizeof(entry->key));
-
-	if (index == histogram->totals.count) {
-		array_push(&histogram->totals, *entry);
-		array_push(&histogram->freshness, freshness);
-	} else {
-		tally_add(&histogram->totals.items[index].tally, &entry->tally);
-		histogram->freshness.items[index] = freshness;
-	}
 }
 
 static void swap_and_collapse(struct histogram *histogram)
@@ -252,28 +263,22 @@ static void swap_and_collapse(struct histogram *histogram)
 
 		if (!histogram->keys.threads)
 			entry->key.thread = first_of_process_name(histogram, entry->key.thread);
-		add_to_totals(histogram, entry, 1);
+		totals_add(&histogram->totals, entry);
 	}
 	RB_INIT(&idle->tree);
 	idle->count = 0;
 }
 
-/* The survivors are added again in place, since none lands later than it stood. */
-static void decay(struct histogram *histogram, double keep)
+static void pack_if_due(struct histogram *histogram)
 {
-	size_t count = histogram->totals.count;
+	if (clock_now() < histogram->pack_at)
+		return;
 
-	histogram->totals.count = histogram->freshness.count = 0;
-	intern_free(&histogram->total_keys);
-	for (size_t i = 0; i < count; i++) {
-		struct entry entry = histogram->totals.items[i];
-		float freshness = histogram->freshness.items[i] * keep;
+	u64 spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-		entry.tally.weight *= keep;
-		entry.tally.waits *= keep;
-		if (entry.tally.weight >= LEAST_WEIGHT && freshness >= LEAST_FRESHNESS)
-			add_to_totals(histogram, &entry, freshness);
-	}
+	totals_pack(&histogram->totals);
+	spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - spent;
+	histogram->pack_at = clock_now() + MAX(spent * PACKING_CORE_DIVISOR, PACKING_INTERVAL);
 }
 
 static void await(sem_t *semaphore)
@@ -291,11 +296,13 @@ static void *run_engine(void *argument)
 		struct request *request = atomic_exchange(&histogram->request, NULL);
 
 		swap_and_collapse(histogram);
-		if (!request)
+		if (!request) {
+			pack_if_due(histogram);
 			continue;
-		request->snapshot = snapshot_make(histogram->profile, &histogram->totals);
-		if (request->keep < 1)
-			decay(histogram, request->keep);
+		}
+		request->snapshot =
+			totals_snapshot(&histogram->totals, histogram->profile, request->keep);
+		histogram->pack_at = clock_now() + QUIET_BEFORE_PACKING;
 		sem_post(&histogram->answered);
 	}
 	return NULL;
@@ -324,6 +331,7 @@ int histogram_create(const struct profile *profile, struct histogram_keys keys,
 
 	histogram->profile = profile;
 	histogram->keys = keys;
+	histogram->pack_at = clock_now() + QUIET_BEFORE_PACKING;
 	histogram->sink = (struct sink){ add_samples, add_intervals, checkpoint };
 	histogram->current = &histogram->inputs[0];
 	pthread_mutex_init(&histogram->mutex, NULL);
@@ -357,11 +365,9 @@ void histogram_destroy(struct histogram *histogram)
 	pthread_mutex_destroy(&histogram->mutex);
 	column_free(&histogram->inputs[0].nodes);
 	column_free(&histogram->inputs[1].nodes);
-	column_free(&histogram->sums_of_thread);
+	column_free(&histogram->place_of_thread);
 	column_free(&histogram->thread_of_name);
-	array_free(&histogram->summed_threads);
-	array_free(&histogram->totals);
-	array_free(&histogram->freshness);
-	intern_free(&histogram->total_keys);
+	array_free(&histogram->sums);
+	totals_free(&histogram->totals);
 	free(histogram);
 }

@@ -2,18 +2,16 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <search.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define IDLE_ROUNDS 8
+#define MAX_CLOSED 4096
 #define DELETED " (deleted)"
-
-/* ext4 reuses an inode at once, and cp keeps it. */
-struct identity {
-	u64 device, inode, generation, size, changed_at;
-};
 
 struct open_job {
 	struct mapping_report mapping;
@@ -29,32 +27,38 @@ static u64 inode_key(dev_t device, u64 inode)
 	return inode ^ device << 40;
 }
 
-static struct code_file *file_at(const struct code_files *files, u32 index)
+static int compare_files(const void *left, const void *right)
 {
-	return column_at(&files->files, index, struct code_file);
+	const struct code_file *a = left, *b = right;
+
+	return memcmp(&a->version, &b->version, sizeof(a->version)) ?:
+		       a->version.inode				    ? 0 :
+								      strcmp(a->path, b->path);
+}
+
+static void destroy(void *opaque)
+{
+	struct code_file *file = opaque;
+
+	close_at(&file->fd);
+	free(file->path);
+	free(file);
 }
 
 void code_files_free(struct code_files *files)
 {
-	for (u32 i = 0; i < files->identities.count; i++) {
-		close_at(&file_at(files, i)->fd);
-		free(file_at(files, i)->path);
-	}
-	intern_free(&files->identities);
-	column_free(&files->files);
+	tdestroy(files->by_version, destroy);
+	if (files->vdso)
+		destroy(files->vdso);
 	table_free(&files->open_by_inode);
-	array_free(&files->open);
+	array_free(&files->in_use);
 }
 
-static struct code_file *find_or_add(struct code_files *files, const void *identity, size_t size,
-				     const char *path)
+static struct code_file *create(struct file_version version, const char *path)
 {
-	u32 index = intern_add(&files->identities, identity, size);
-	struct code_file *file = file_at(files, index);
+	struct code_file *file = xcalloc(1, sizeof(*file));
 
-	if (file->number)
-		return file;
-	*file = (struct code_file){ .number = index + 1, .fd = -1, .path = xstrdup(path) };
+	*file = (struct code_file){ .version = version, .fd = -1, .path = xstrdup(path) };
 
 	char *suffix = strstr(file->path, DELETED);
 
@@ -63,12 +67,29 @@ static struct code_file *find_or_add(struct code_files *files, const void *ident
 	return file;
 }
 
-/* All that is known of such a file is its name. */
-static struct code_file *unreadable(struct code_files *files, const char *path)
+static void leave_closed(struct code_files *files, struct code_file *file)
 {
-	auto_free char *identity = xasprintf("unreadable %s", path);
+	TAILQ_REMOVE(&files->closed, file, link);
+	files->closed_count--;
+	file->closed = false;
+}
 
-	return find_or_add(files, identity, strlen(identity), path);
+static struct code_file *find_or_add(struct code_files *files, struct file_version version,
+				     const char *path)
+{
+	struct code_file *new = create(version, path);
+	struct code_file *file =
+		*(struct code_file **)tsearch(new, &files->by_version, compare_files);
+
+	if (file == new || file->closed)
+		array_push(&files->in_use, file);
+	if (file->closed)
+		leave_closed(files, file);
+	if (file == new)
+		file->number = ++files->last_number;
+	else
+		destroy(new);
+	return file;
 }
 
 /* Every 64-bit process has the same vDSO as we do. Its section headers come last. */
@@ -78,26 +99,25 @@ static struct code_file *vdso(struct code_files *files)
 
 	if (files->vdso)
 		return files->vdso;
-	files->vdso = find_or_add(files, "vdso", 4, "[vdso]");
+	files->vdso = create((struct file_version){ 0 }, "[vdso]");
+	files->vdso->number = ++files->last_number;
 
 	auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
 
-	if (image && write(fd, image, image->e_shoff + image->e_shnum * image->e_shentsize) > 0 &&
-	    !fstat(fd, &files->vdso->status))
+	if (image && write(fd, image, image->e_shoff + image->e_shnum * image->e_shentsize) > 0) {
+		files->vdso->stamp = file_stamp(fd);
 		files->vdso->fd = take_fd(&fd);
+	}
 	return files->vdso;
 }
 
 static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {
-		"//anon", "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV",
+		"//anon", "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV", NULL,
 	};
 
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return !*path;
+	return !*path || starts_with_any(path, prefixes);
 }
 
 /* From what the kernel has cached, so that a hung file server cannot hold us up. */
@@ -106,18 +126,9 @@ static bool cached_status(const struct code_file *file, struct statx *status)
 	return !statx(file->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, status);
 }
 
-static bool same_time(struct statx_timestamp a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-/* Not by the change time, which deleting the file also moves. */
 bool code_file_intact(const struct code_file *file)
 {
-	struct statx now;
-
-	return cached_status(file, &now) && now.stx_size == (u64)file->status.st_size &&
-	       same_time(now.stx_mtime, file->status.st_mtim);
+	return !file_has_changed(file->fd, file->stamp);
 }
 
 /* An inode that we hold open cannot be reused, so its number is enough while it is unchanged. */
@@ -128,13 +139,13 @@ static struct code_file *already_open(struct code_files *files,
 		table_get(&files->open_by_inode, inode_key(mapping->device, mapping->inode));
 	struct statx now;
 
-	if (!file || file->status.st_dev != mapping->device ||
-	    file->status.st_ino != mapping->inode || !cached_status(file, &now))
+	if (!file || file->version.device != mapping->device ||
+	    file->version.inode != mapping->inode || !cached_status(file, &now))
 		return NULL;
-	return same_time(now.stx_ctime, file->status.st_ctim) ||
-			       (!now.stx_nlink && code_file_intact(file)) ?
-		       file :
-		       NULL;
+	if (now.stx_ctime.tv_sec * SECOND + now.stx_ctime.tv_nsec == file->version.changed_at)
+		return file;
+	/* Deleting it also moves the change time. */
+	return !now.stx_nlink && code_file_intact(file) ? file : NULL;
 }
 
 static void run_open(void *argument)
@@ -156,17 +167,16 @@ static struct code_file *adopt(struct code_files *files, struct open_job *job,
 			       const struct code_user *user)
 {
 	const struct stat *status = &job->status;
-	struct identity identity = { status->st_dev, status->st_ino, job->generation,
-				     status->st_size, from_timespec(status->st_ctim) };
-	struct code_file *file = find_or_add(files, &identity, sizeof(identity), job->path);
+	struct file_version version = { status->st_dev, status->st_ino, job->generation,
+					status->st_size, from_timespec(status->st_ctim) };
+	struct code_file *file = find_or_add(files, version, job->path);
 
 	if (file->fd < 0) {
 		file->fd = take_fd(&job->fd);
-		file->status = *status;
+		file->stamp = file_stamp_of(status);
 		file->pid = user->mapper.tid;
 		file->uid = user->uid;
 		file->gid = user->gid;
-		array_push(&files->open, file);
 	}
 	table_put(&files->open_by_inode, inode_key(status->st_dev, status->st_ino), file);
 	return file;
@@ -192,11 +202,11 @@ static struct code_file *open_file(struct code_files *files, struct errands *err
 }
 
 /* A file may bear any modification time, but only a write makes it equal the change time. */
-static bool written_after(const struct stat *status, u64 time)
+static bool written_after(const struct code_file *file, u64 time)
 {
-	u64 modified = from_timespec(status->st_mtim);
+	u64 modified = file->stamp.modified;
 
-	return modified > time && modified == from_timespec(status->st_ctim) &&
+	return modified > time && modified == file->version.changed_at &&
 	       modified <= clock_read(CLOCK_REALTIME);
 }
 
@@ -214,25 +224,53 @@ struct code_file *code_files_get(struct code_files *files, struct errands *erran
 		file = already_open(files, mapping);
 	if (!file && mapping->inode && !user->stuck)
 		file = open_file(files, errands, mapping, user);
-	if (!file || (mapping->inode && written_after(&file->status, mapped_at)))
-		file = unreadable(files, mapping->path);
+	if (!file || (mapping->inode && written_after(file, mapped_at)))
+		file = find_or_add(files, (struct file_version){ 0 }, mapping->path);
 	file->idle_rounds = 0;
 	return code_file_hold(file);
+}
+
+static void forget(struct code_files *files, struct code_file *file)
+{
+	tdelete(file, &files->by_version, compare_files);
+	destroy(file);
+}
+
+static void close_file(struct code_files *files, struct code_file *file)
+{
+	u64 key = inode_key(file->version.device, file->version.inode);
+	struct statx now;
+
+	if (table_get(&files->open_by_inode, key) == file)
+		table_remove(&files->open_by_inode, key);
+	if (cached_status(file, &now) && (!now.stx_nlink || !code_file_intact(file))) {
+		forget(files, file);
+		return;
+	}
+	close_at(&file->fd);
+	file->closed = true;
+	if (!files->closed_count++)
+		TAILQ_INIT(&files->closed);
+	TAILQ_INSERT_TAIL(&files->closed, file, link);
+	if (files->closed_count > MAX_CLOSED) {
+		struct code_file *oldest = TAILQ_FIRST(&files->closed);
+
+		leave_closed(files, oldest);
+		forget(files, oldest);
+	}
 }
 
 void code_files_close_idle(struct code_files *files,
 			   void (*closing)(void *context, struct code_file *file), void *context)
 {
-	for (size_t i = files->open.count; i--;) {
-		struct code_file *file = files->open.items[i];
-		u64 key = inode_key(file->status.st_dev, file->status.st_ino);
+	for (size_t i = files->in_use.count; i--;) {
+		struct code_file *file = files->in_use.items[i];
 
 		if (file->mappings || ++file->idle_rounds < IDLE_ROUNDS)
 			continue;
-		closing(context, file);
-		close_at(&file->fd);
-		if (table_get(&files->open_by_inode, key) == file)
-			table_remove(&files->open_by_inode, key);
-		files->open.items[i] = files->open.items[--files->open.count];
+		if (file->fd >= 0)
+			closing(context, file);
+		close_file(files, file);
+		files->in_use.items[i] = files->in_use.items[--files->in_use.count];
 	}
 }

@@ -4,20 +4,31 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "base/errand.h"
+#include "base/file.h"
 #include "base/intern.h"
 #include "base/table.h"
 #include "process/mapped_file.h"
 
-/* One version of one file. It lasts as long as the set, open or not. */
+/* ext4 reuses an inode at once, and cp keeps it. All 0 for a file known only by its path. */
+struct file_version {
+	u64 device, inode, generation, size, changed_at;
+};
+
+/* One version of one file. It may be freed once it is closed. */
 struct code_file {
-	u32 number; /* from 1 */
-	int fd;	    /* -1 while idle, and for a file that could not be opened */
+	struct file_version version;
+	struct file_stamp stamp;
+	u32 number; /* from 1, and never used again */
+	int fd;	    /* -1 while closed, and for a file that could not be opened */
 	char *path;
 	u32 pid, uid, gid; /* of the process that it was last opened for */
 	u32 mappings;
 	u32 idle_rounds;
-	struct stat status;
+	bool closed;
+	TAILQ_ENTRY(code_file) link; /* while it is closed */
 	/* For whoever names its frames. */
 	u32 profile_file;
 	bool namer_has_it;
@@ -32,10 +43,12 @@ struct code_user {
 
 /* A zeroed set is empty. */
 struct code_files {
-	struct intern identities;
-	struct column files;
+	void *by_version; /* a tree of tsearch */
+	u32 last_number;
+	ARRAY(struct code_file *) in_use;
 	struct table open_by_inode;
-	ARRAY(struct code_file *) open;
+	TAILQ_HEAD(, code_file) closed; /* oldest first, in case they are mapped again */
+	size_t closed_count;
 	struct code_file *vdso;
 };
 
@@ -49,7 +62,10 @@ struct code_file *code_files_get(struct code_files *files, struct errands *erran
 				 const struct mapping_report *mapping, struct code_user *user,
 				 u64 mapped_at);
 
-/* Closes the files that have had no mapping for a few calls, telling `closing` of each. */
+/*
+ * Closes the files that have had no mapping for a few calls, telling `closing` of each. Those that
+ * are deleted are forgotten, and of the rest a few thousand are remembered.
+ */
 void code_files_close_idle(struct code_files *files,
 			   void (*closing)(void *context, struct code_file *file), void *context);
 

@@ -6,7 +6,8 @@
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+
+#include "base/file.h"
 
 /* On overlayfs and btrfs, stat and the memory map name a file differently. So map it and look. */
 static bool maps_alike(int fd, const struct mapping_report *wanted)
@@ -41,8 +42,7 @@ static int open_if_mapped(int found, const struct mapping_report *mapping, struc
 	if (!same_ids && status->st_dev == mapping->device)
 		return -1;
 
-	auto_free char *path = xasprintf("/proc/self/fd/%d", place);
-	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	auto_close int fd = file_reopen(place);
 	long version = 0;
 
 	if (fd < 0 || (!same_ids && !maps_alike(fd, mapping)))
@@ -59,12 +59,9 @@ static int find_in_root(u32 pid, const char *path)
 {
 	auto_free char *root_path = xasprintf("/proc/%u/root", pid);
 	auto_close int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS, /* the kernel's paths have none */
-	};
 
-	return root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	/* The kernel's paths have no links in them. */
+	return root < 0 ? -1 : file_find(root, path, RESOLVE_NO_SYMLINKS);
 }
 
 int mapped_file_open(const struct mapping_report *mapping, struct mapper mapper,

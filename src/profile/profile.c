@@ -39,6 +39,9 @@ void profile_destroy(struct profile *profile)
 	intern_free(&profile->threads);
 	intern_free(&profile->names);
 	intern_free(&profile->crowd_names);
+	intern_free(&profile->final_names);
+	column_free(&profile->first_with_name);
+	column_free(&profile->stand_in_of_frame);
 	column_free(&profile->name_of_frame);
 	column_free(&profile->details_of_file);
 	table_for_each(slot, &profile->crowds)
@@ -58,7 +61,7 @@ string_id profile_add_string(struct profile *profile, const char *text)
 
 file_id profile_add_file(struct profile *profile, struct profile_file file)
 {
-	file_id id = intern_add(&profile->files, &file, sizeof(file));
+	file_id id = intern_add_fixed(&profile->files, &file, sizeof(file));
 
 	column_at(&profile->details_of_file, id, details_slot); /* extends it for readers */
 	return id;
@@ -66,7 +69,7 @@ file_id profile_add_file(struct profile *profile, struct profile_file file)
 
 frame_id profile_add_frame(struct profile *profile, struct frame frame)
 {
-	frame_id id = intern_add(&profile->frames, &frame, sizeof(frame));
+	frame_id id = intern_add_fixed(&profile->frames, &frame, sizeof(frame));
 
 	column_at(&profile->name_of_frame, id, name_slot); /* extends it for readers */
 	return id;
@@ -79,13 +82,12 @@ stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size
 
 thread_id profile_add_thread(struct profile *profile, struct profile_thread thread)
 {
-	return intern_add(&profile->threads, &thread, sizeof(thread));
+	return intern_add_fixed(&profile->threads, &thread, sizeof(thread));
 }
 
 thread_id profile_add_crowd(struct profile *profile, string_id process_name, string_id name)
 {
-	/* The id of the pair of names gives it a serial, counted down from the top to be its own.
-	 */
+	/* Its serial counts down from the top, away from those of real threads. */
 	u32 serial = UINT32_MAX - intern_add(&profile->crowd_names, (u32[]){ process_name, name },
 					     2 * sizeof(u32));
 	thread_id id = profile_add_thread(
@@ -117,6 +119,22 @@ const struct frame_name *profile_frame_name(const struct profile *profile, frame
 {
 	return atomic_load_explicit(column_at(&profile->name_of_frame, frame, name_slot),
 				    memory_order_acquire);
+}
+
+void profile_settle_frame(struct profile *profile, frame_id frame)
+{
+	const struct frame *where = profile_frame(profile, frame);
+
+	if (!profile->merges_frames || where->kind != FRAME_USER)
+		return;
+
+	/* Names are interned, so equal ones have one address. */
+	u64 key[] = { where->file, (uintptr_t)profile_frame_name(profile, frame) };
+	u32 name = intern_add_fixed(&profile->final_names, key, sizeof(key));
+	frame_id *first = column_at(&profile->first_with_name, name, frame_id);
+
+	*first = *first ?: frame;
+	*column_at(&profile->stand_in_of_frame, frame, frame_id) = *first;
 }
 
 void profile_describe_file(struct profile *profile, file_id file, struct file_details details)

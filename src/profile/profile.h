@@ -58,8 +58,7 @@ enum frame_kind {
 	FRAME_USER,   /* offset: in the file */
 	FRAME_KERNEL, /* offset: the address */
 	FRAME_JIT,    /* generated or interpreted code; offset: whatever tells frames apart */
-	FRAME_DATA,   /* a global variable, such as a lock; offset: as if the code's mapping reached
-			 it */
+	FRAME_DATA,   /* a global, such as a lock; offset: as if the code's mapping reached it */
 };
 
 /* A caller's offset lies inside its call instruction, so it is named as it stands. */
@@ -128,6 +127,9 @@ struct profile_run {
 
 struct profile {
 	struct profile_run run;
+	/* No output shows addresses, so the source may give one frame for all with the same name.
+	 */
+	bool merges_frames;
 	struct intern strings, files, frames, stacks, threads;
 	/* What has been named or described, in order, so that a recording can keep up. */
 	ARRAY(frame_id) named_frames;
@@ -135,7 +137,9 @@ struct profile {
 
 	struct intern names, crowd_names;
 	struct column name_of_frame, details_of_file;
-	struct table crowds; /* by thread id */
+	struct table crowds;	   /* by thread id */
+	struct intern final_names; /* each with its file */
+	struct column first_with_name, stand_in_of_frame;
 };
 
 struct profile *profile_create(void);
@@ -151,6 +155,8 @@ thread_id profile_add_thread(struct profile *profile, struct profile_thread thre
 /* A later name or description replaces an earlier one. */
 void profile_name_frame(struct profile *profile, frame_id frame, u64 function_start,
 			const struct source_place *places, size_t count);
+/* Its name will not be replaced. If frames are merged, an earlier one may now stand in for it. */
+void profile_settle_frame(struct profile *profile, frame_id frame);
 void profile_describe_file(struct profile *profile, file_id file, struct file_details details);
 
 void profile_set_metadata(struct profile *profile, const char *key, const char *value);
@@ -166,6 +172,12 @@ static inline struct crowd *profile_crowd(const struct profile *profile, thread_
 	return table_get(&profile->crowds, thread);
 }
 
+/* The frame to put in new stacks in place of this one. For the source's thread. */
+static inline frame_id profile_stand_in(struct profile *profile, frame_id frame)
+{
+	return *column_at(&profile->stand_in_of_frame, frame, frame_id) ?: frame;
+}
+
 /* NULL if there is none. */
 const char *profile_metadata(const struct profile *profile, const char *key);
 
@@ -176,12 +188,12 @@ static inline const char *profile_string(const struct profile *profile, string_i
 
 static inline const struct profile_file *profile_file(const struct profile *profile, file_id id)
 {
-	return intern_get(&profile->files, id).bytes;
+	return intern_get_fixed(&profile->files, id, sizeof(struct profile_file));
 }
 
 static inline const struct frame *profile_frame(const struct profile *profile, frame_id id)
 {
-	return intern_get(&profile->frames, id).bytes;
+	return intern_get_fixed(&profile->frames, id, sizeof(struct frame));
 }
 
 static inline struct stack profile_stack(const struct profile *profile, stack_id id)
@@ -194,5 +206,5 @@ static inline struct stack profile_stack(const struct profile *profile, stack_id
 static inline const struct profile_thread *profile_thread(const struct profile *profile,
 							  thread_id id)
 {
-	return intern_get(&profile->threads, id).bytes;
+	return intern_get_fixed(&profile->threads, id, sizeof(struct profile_thread));
 }

@@ -8,6 +8,7 @@
 #include "symbols/kallsyms.h"
 
 #define MAX_PROGRAM_FUNCTIONS 256
+#define MAX_SEEN 6000 /* samples keep landing on new addresses */
 
 struct kernel_stacks {
 	struct profile *profile;
@@ -110,6 +111,12 @@ int kernel_stacks_ready(struct kernel_stacks *stacks, struct error *error)
 	return 0;
 }
 
+static void forget_seen(struct kernel_stacks *stacks)
+{
+	intern_free(&stacks->seen);
+	stacks->resolved.count = 0;
+}
+
 void kernel_stacks_note_program(struct kernel_stacks *stacks, const struct ksymbol_record *record)
 {
 	if (!stacks->symbols || kallsyms_hidden(stacks->symbols))
@@ -120,8 +127,7 @@ void kernel_stacks_note_program(struct kernel_stacks *stacks, const struct ksymb
 	}
 	kallsyms_remove_program(stacks->symbols, record->start);
 	stacks->programs_unloaded++;
-	intern_free(&stacks->seen);
-	stacks->resolved.count = 0;
+	forget_seen(stacks);
 }
 
 static bool is_interrupt_entry(const char *name)
@@ -210,7 +216,8 @@ static frame_id add_frame(struct kernel_stacks *stacks, u64 address,
 {
 	struct profile *profile = stacks->profile;
 	file_id file = symbol->module ? add_module(stacks, symbol->module) : FILE_KERNEL;
-	frame_id frame = profile_add_frame(profile, (struct frame){ address, file, FRAME_KERNEL });
+	u64 offset = profile->merges_frames ? symbol->start : address;
+	frame_id frame = profile_add_frame(profile, (struct frame){ offset, file, FRAME_KERNEL });
 
 	if (!profile_frame_name(profile, frame)) {
 		string_id name = profile_add_string(profile, symbol->name);
@@ -257,6 +264,8 @@ struct kernel_stack kernel_stacks_resolve(struct kernel_stacks *stacks,
 {
 	u64 key[1 + MAX_KERNEL_DEPTH];
 
+	if (stacks->seen.count == MAX_SEEN)
+		forget_seen(stacks);
 	key[0] = record->header.kind;
 	memcpy(key + 1, record->frames, record->kernel_depth * sizeof(u64));
 

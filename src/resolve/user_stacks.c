@@ -39,7 +39,7 @@ static frame_id add_frame(struct user_stacks *stacks, struct code_file *file, u6
 		profile_add_frame(profile, (struct frame){ offset, file->profile_file, kind });
 
 	if (frame != unseen)
-		return frame;
+		return profile_stand_in(profile, frame);
 	if (!file->namer_has_it)
 		introduce(stacks, file);
 	if (file->namer_has_it)

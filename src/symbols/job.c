@@ -38,6 +38,8 @@ void job_enter(const struct job *job, struct profile *profile)
 	if (job->answer.count) {
 		answer_read(cursor_over(job->answer.items, job->answer.count), &job->frames,
 			    profile);
+		for (size_t i = 0; !job->download && i < job->frames.count; i++)
+			profile_settle_frame(profile, job->frames.items[i].id);
 		return;
 	}
 	array_for_each(asked, &job->frames)

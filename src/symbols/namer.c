@@ -122,7 +122,7 @@ static void run_job(struct runner *runner, struct file *file)
 	runner->busy_since = 0;
 	file->is_running = false;
 	file->question = job.question;
-	file->download = job.download ?: file->download;
+	job.download = file->download = job.download ?: file->download;
 	if (file->download)
 		array_append(&file->provisional, job.frames.items, count);
 	array_push(&namer->done, job);

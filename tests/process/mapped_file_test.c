@@ -71,3 +71,56 @@ Test(mapped_file, a_file_overwritten_in_place_is_another_file)
 	code_files_free(&files);
 	errands_free(&errands);
 }
+
+static void count_closing(void *count, struct code_file *file)
+{
+	++*(int *)count;
+}
+
+static int close_all_idle(struct code_files *files)
+{
+	int count = 0;
+
+	while (files->in_use.count)
+		code_files_close_idle(files, count_closing, &count);
+	return count;
+}
+
+Test(mapped_file, a_closed_file_is_known_again_and_a_deleted_one_is_forgotten)
+{
+	struct mapping_report report = map_and_leave();
+	struct code_user user = { .mapper.tid = getpid() };
+	cleanup(code_files_free) struct code_files files = { 0 };
+	cleanup(errands_free) struct errands errands = { 0 };
+
+	for (int round = 0; round < 3; round++) {
+		struct code_file *file = code_files_get(&files, &errands, &report, &user, NEVER);
+
+		cr_assert(file->number == 1 && file->fd >= 0);
+		if (round == 2)
+			unlink(report.path);
+		code_file_release(file);
+		cr_assert_eq(close_all_idle(&files), 1);
+	}
+	cr_assert_null(files.by_version);
+}
+
+Test(mapped_file, files_that_come_and_go_are_remembered_only_so_far)
+{
+	cleanup(code_files_free) struct code_files files = { 0 };
+	struct code_user user = { 0 };
+	size_t remembered = 0;
+
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < 5000; i++) {
+			auto_free char *path = xasprintf("/gone/%d/%d", round, i);
+
+			code_file_release(code_files_get(&files, NULL,
+							 &(struct mapping_report){ .path = path },
+							 &user, NEVER));
+		}
+		close_all_idle(&files);
+		remembered = remembered ?: files.closed_count;
+		cr_assert(remembered < 5000 && files.closed_count == remembered);
+	}
+}
