@@ -23,7 +23,10 @@ struct ring *ring_create(size_t capacity)
 {
 	struct ring *ring = xcalloc(1, sizeof(*ring));
 
-	ring->bytes = xcalloc(capacity, 1);
+	ring->bytes =
+		mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (ring->bytes == MAP_FAILED)
+		abort(); /* as when any other memory runs out */
 	ring->capacity = capacity;
 	return ring;
 }
@@ -31,7 +34,7 @@ struct ring *ring_create(size_t capacity)
 void ring_destroy(struct ring *ring)
 {
 	if (ring)
-		free(ring->bytes);
+		munmap(ring->bytes, ring->capacity);
 	free(ring);
 }
 
@@ -50,14 +53,18 @@ static size_t footprint(size_t size)
 	return sizeof(u64) + roundup(size, sizeof(u64));
 }
 
-/* While little flows, what the reader has left behind goes back to the kernel. */
-static void give_back(struct ring *ring, u64 position, u64 released)
+/*
+ * While little flows, the pages that the reader has left behind move ahead of the writer. So only
+ * three chunks are resident, and the kernel has none to clear.
+ */
+static void recycle(struct ring *ring, u64 position, u64 released)
 {
-	u64 end = position - position % CHUNK - CHUNK;
-	uintptr_t page = getpagesize(), start = (uintptr_t)word_at(ring, end - CHUNK);
+	u64 chunk = position - position % CHUNK;
 
-	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK / 4)
-		madvise((void *)roundup(start, page), CHUNK - page, MADV_DONTNEED);
+	if (ring->capacity >= 4 * CHUNK && position - released < CHUNK)
+		mremap(word_at(ring, chunk - 2 * CHUNK), CHUNK, CHUNK,
+		       MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
+		       word_at(ring, chunk + CHUNK));
 }
 
 void *ring_reserve(struct ring *ring, size_t size)
@@ -70,7 +77,7 @@ void *ring_reserve(struct ring *ring, size_t size)
 	if (position + skipped + footprint(size) - released > ring->capacity)
 		return NULL;
 	if (position % CHUNK + footprint(size) >= CHUNK)
-		give_back(ring, position, released);
+		recycle(ring, position, released);
 	if (skipped)
 		*word_at(ring, position) = SKIP;
 	position += skipped;

@@ -131,21 +131,36 @@ bool code_file_intact(const struct code_file *file)
 	return !file_has_changed(file->fd, file->stamp);
 }
 
+/* Deleting a file also moves its change time. */
+static bool is_unchanged(const struct code_file *file)
+{
+	struct statx now;
+
+	return cached_status(file, &now) &&
+	       (now.stx_ctime.tv_sec * SECOND + now.stx_ctime.tv_nsec == file->version.changed_at ||
+		(!now.stx_nlink && code_file_intact(file)));
+}
+
 /* An inode that we hold open cannot be reused, so its number is enough while it is unchanged. */
 static struct code_file *already_open(struct code_files *files,
-				      const struct mapping_report *mapping)
+				      const struct mapping_report *mapping, u64 mapped_at)
 {
 	struct code_file *file =
 		table_get(&files->open_by_inode, inode_key(mapping->device, mapping->inode));
-	struct statx now;
 
 	if (!file || file->version.device != mapping->device ||
-	    file->version.inode != mapping->inode || !cached_status(file, &now))
+	    file->version.inode != mapping->inode)
 		return NULL;
-	if (now.stx_ctime.tv_sec * SECOND + now.stx_ctime.tv_nsec == file->version.changed_at)
+	/* Mappings are heard of in batches, so one look at a library serves many processes. */
+	if (mapped_at < file->seen_unchanged_at)
 		return file;
-	/* Deleting it also moves the change time. */
-	return !now.stx_nlink && code_file_intact(file) ? file : NULL;
+
+	u64 now = clock_now();
+
+	if (!is_unchanged(file))
+		return NULL;
+	file->seen_unchanged_at = now;
+	return file;
 }
 
 static void run_open(void *argument)
@@ -204,10 +219,10 @@ static struct code_file *open_file(struct code_files *files, struct errands *err
 /* A file may bear any modification time, but only a write makes it equal the change time. */
 static bool written_after(const struct code_file *file, u64 time)
 {
-	u64 modified = file->stamp.modified;
+	u64 modified = file->stamp.modified, now = clock_read(CLOCK_REALTIME);
 
-	return modified > time && modified == file->version.changed_at &&
-	       modified <= clock_read(CLOCK_REALTIME);
+	return time != NEVER && modified == file->version.changed_at && modified <= now &&
+	       now - modified < clock_now() - time;
 }
 
 struct code_file *code_files_get(struct code_files *files, struct errands *errands,
@@ -221,7 +236,7 @@ struct code_file *code_files_get(struct code_files *files, struct errands *erran
 	if (!strcmp(mapping->path, "[vdso]") && mapping->start > UINT32_MAX)
 		file = vdso(files);
 	else if (mapping->inode)
-		file = already_open(files, mapping);
+		file = already_open(files, mapping, mapped_at);
 	if (!file && mapping->inode && !user->stuck)
 		file = open_file(files, errands, mapping, user);
 	if (!file || (mapping->inode && written_after(file, mapped_at)))

@@ -21,6 +21,7 @@ struct file_version {
 struct code_file {
 	struct file_version version;
 	struct file_stamp stamp;
+	u64 seen_unchanged_at;
 	u32 number; /* from 1, and never used again */
 	int fd;	    /* -1 while closed, and for a file that could not be opened */
 	char *path;
@@ -56,7 +57,7 @@ void code_files_free(struct code_files *files);
 
 /*
  * The file behind a mapping, with one more reference, or NULL for anonymous memory.
- * `mapped_at` is on CLOCK_REALTIME, or NEVER if the mapping is not a new one.
+ * `mapped_at` is on CLOCK_MONOTONIC, or NEVER if the mapping is not a new one.
  */
 struct code_file *code_files_get(struct code_files *files, struct errands *errands,
 				 const struct mapping_report *mapping, struct code_user *user,

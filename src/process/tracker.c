@@ -222,7 +222,7 @@ void tracker_hear_mapping(struct tracker *tracker, const struct mmap_record *rec
 		space_unmap(&process->first_look->mappings, report.start, report.end);
 	process->user.mapper.tid = record->tid;
 	add_mapping(tracker, &schedule(tracker, CHANGE_MAP, process, time)->mappings, process,
-		    &report, clock_read(CLOCK_REALTIME) - (now(tracker) - time));
+		    &report, time + tracker->clock_offset);
 }
 
 /* What has changed since `since` is not known to have been there until the look. */

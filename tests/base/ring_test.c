@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "base/ring.h"
 #include "support/random.h"
@@ -112,5 +113,32 @@ Test(ring, carries_every_record_between_two_threads)
 		ring_release(ring, ring_position(ring));
 	}
 	pthread_join(writer, NULL);
+	ring_destroy(ring);
+}
+
+Test(ring, a_trickle_through_a_large_ring_stays_whole_in_a_few_pages)
+{
+	const size_t capacity = 16 * MIB, page = getpagesize();
+	struct ring *ring = ring_create(capacity);
+	auto_free u8 *resident = xcalloc(capacity / page, 1);
+	u8 *start = (u8 *)ring_reserve(ring, 0) - sizeof(u64);
+	size_t size, pages = 0;
+
+	/* The reader stays most of a megabyte behind, for more than two laps. */
+	for (u64 number = 0; number < 600; number++) {
+		memset(ring_reserve(ring, 60000), (u8)number, 60000);
+		ring_commit(ring);
+		if (number < 15)
+			continue;
+
+		const u8 *bytes = ring_look(ring, &size);
+
+		cr_assert(bytes[0] == (u8)(number - 15) && !memcmp(bytes, bytes + 1, size - 1));
+		ring_release(ring, ring_position(ring));
+	}
+	cr_assert_eq(mincore(start, capacity, resident), 0);
+	for (size_t i = 0; i < capacity / page; i++)
+		pages += resident[i] & 1;
+	cr_assert_leq(pages * page, capacity / 2);
 	ring_destroy(ring);
 }

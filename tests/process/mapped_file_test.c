@@ -56,11 +56,12 @@ Test(mapped_file, a_file_overwritten_in_place_is_another_file)
 	struct code_user user = { .mapper.tid = getpid() };
 	struct code_files files = { 0 };
 	struct errands errands = { 0 };
-	u64 mapped_at = clock_read(CLOCK_REALTIME);
+	u64 mapped_at = clock_now();
 	struct code_file *old = code_files_get(&files, &errands, &report, &user, mapped_at);
 
 	cr_assert(old->fd >= 0 && code_file_intact(old));
 	cr_assert(code_files_get(&files, &errands, &report, &user, mapped_at) == old);
+	mapped_at = clock_now();
 	shell_ok("sleep 0.02; echo the next one >program");
 	cr_assert(!code_file_intact(old));
 	cr_assert(code_files_get(&files, &errands, &report, &user, mapped_at)->fd < 0);
