@@ -60,6 +60,16 @@ static void *allocate(size_t size)
 	return bytes;
 }
 
+/* What has been inflated is not read again, so it need not stay in memory. */
+static void forget_pages(const Elf_Data *data)
+{
+	uintptr_t page = getpagesize(), start = roundup((uintptr_t)data->d_buf, page);
+	uintptr_t end = ((uintptr_t)data->d_buf + data->d_size) / page * page;
+
+	if (start < end)
+		madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
 static bool inflate_section(struct dwarf_file *file, Elf_Scn *section, Elf_Data *data)
 {
 	size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
@@ -70,6 +80,7 @@ static bool inflate_section(struct dwarf_file *file, Elf_Scn *section, Elf_Data 
 	if (!inflated || !inflate_into(inflated, &header, (u8 *)data->d_buf + header_size,
 				       data->d_size - header_size))
 		return false;
+	forget_pages(data);
 	data->d_buf = inflated;
 	data->d_size = header.ch_size;
 	return true;

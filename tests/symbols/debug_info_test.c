@@ -131,6 +131,7 @@ static void expect_agreement(const char *program, const char *oracles_program)
 	}
 
 AGREES(for_gcc, "gcc")
+AGREES(for_gcc_far_from_address_0, "gcc-fixed")
 AGREES(for_gcc_with_lto, "gcc-lto")
 AGREES(for_gcc_with_split_dwarf, "gcc-split")
 AGREES(for_gcc_with_split_dwarf_4, "gcc-split4")
