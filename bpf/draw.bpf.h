@@ -85,7 +85,8 @@ static __always_inline __u64 points_passed(struct thread *thread, __u32 advance)
 static __always_inline __u64 draw(struct cpu_state *cpu, struct thread *thread, __u64 length,
 				  __u64 now)
 {
-	if (thread->own || settings.skipped_cpus[thread->wait.cpu % MAX_CPUS])
+	if (thread->own ||
+	    (settings.skips_cpus && settings.skipped_cpus[thread->wait.cpu % MAX_CPUS]))
 		return 0;
 	if (settings.every_wait)
 		return length;

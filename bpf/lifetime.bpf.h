@@ -20,6 +20,9 @@ static __always_inline void describe_state(struct task_struct *task, struct thre
 	record->own = thread->own;
 	record->lost = thread->lost;
 	record->wait = thread->wait;
+	/* After the wait, so that they hold every summed wait before it. */
+	barrier();
+	record->totals = thread->totals;
 	/* Last, so that any switch that the record reflects is ordered before it. */
 	barrier();
 	record->header.time = bpf_ktime_get_ns();

@@ -29,6 +29,7 @@ enum record_kind {
 	RECORD_MAPPING,	      /* perf's */
 	RECORD_KERNEL_SYMBOL, /* perf's */
 	RECORD_SWITCHES,
+	RECORD_TOTALS,
 	RECORD_PAGE,
 	RECORD_NOTES,
 	RECORD_WAKER,
@@ -64,6 +65,26 @@ struct wait {
 	__u8 throttled; /* its cgroup had used up its CPU quota */
 };
 
+#define WAIT_STATES (KERNEL_DEAD - KERNEL_RUNNABLE)
+
+/* All of a thread's waits that were summed instead of sent, over its life. */
+struct wait_totals {
+	__u64 time[WAIT_STATES]; /* from KERNEL_RUNNABLE on */
+	__u64 longest;		 /* since the last RECORD_TOTALS */
+	__u64 until;		 /* the end of the latest */
+	__u32 waits;
+	__u32 switches;	 /* the waits that took time within the profile */
+	__u32 next_wait; /* the number after the latest's */
+	__u32 seal;
+};
+
+/* A census may copy totals while another CPU adds to them. Their seal then differs from this. */
+static inline __u32 totals_seal(const struct wait_totals *totals)
+{
+	return totals->time[0] + totals->time[1] + totals->time[2] + totals->time[3] +
+	       3 * totals->until + totals->waits + totals->switches + totals->next_wait;
+}
+
 /* Running totals of a thread's time whose stack records were dropped. */
 struct lost_time {
 	__u64 on_cpu, off_cpu;
@@ -89,6 +110,7 @@ struct thread_record {
 	__u64 image;
 	__u64 parent_image; /* for THREAD_BORN */
 	struct wait wait;   /* KERNEL_RUNNING if it is on a CPU */
+	struct wait_totals totals;
 	struct lost_time lost;
 	__u32 serial;
 	__u32 pid, tid, parent_pid; /* in bprof's pid namespace */
@@ -111,6 +133,13 @@ struct switches_record {
 	struct record header;
 	__u64 count;
 	struct switch_event events[SWITCH_BATCH];
+};
+
+/* A wait that is sent by itself, after those that were summed before it. */
+struct totals_record {
+	struct record header;
+	struct switch_event event;
+	struct wait_totals totals;
 };
 
 #define ALL_REGISTERS ((__u32)((1ULL << REG_COUNT) - 1))
@@ -193,16 +222,22 @@ struct settings {
 	bool everything, inherit;
 	bool every_wait, wakers;
 	bool has_resume_hook; /* without one, a wait that ends has no stack */
+	bool skips_cpus;
 	bool skipped_cpus[MAX_CPUS];
 };
 
 /* Each CPU writes only its own. User space maps them all. */
 struct cpu_state {
-	__u64 threshold_shift; /* the threshold is the period, doubled this often */
-	__u64 round_started_at, round_stacks;
 	__u64 exact_round_started_at, exact_stacks;
 	__u64 tick_due_at;
 	__u64 lost_records;
 	__u64 unreachable; /* records that found no live buffer: this CPU has been offline */
+
+	/* Every switch touches these, and the batch's count. */
+	__u64 round_started_at __attribute__((aligned(64)));
+	__u32 round_stacks;
+	__u32 threshold_shift; /* the threshold is the period, doubled this often */
+	__u32 credit;	       /* full batches that may be sent before user space allows more */
+	bool resume_is_idle;   /* the switch hook has run, and has left the resume hook nothing */
 	struct switches_record batch;
 } __attribute__((aligned(64)));

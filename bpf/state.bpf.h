@@ -37,11 +37,13 @@ struct thread {
 	bool running, own;
 	bool switched_out; /* ever, since this state was made */
 	bool drawn_apart;  /* the waker has made the draw for the blocked part */
-	__u32 to_point, after_point;
+	bool has_unsent_totals;
+	__u32 to_point;
 	__u64 weight, tail_weight; /* drawn, and not yet sent */
 
 	struct wait drawn; /* the one that those are for */
 	__u64 resumed_at;
+	__u32 after_point;
 	__u64 long_waits_since;
 	__u32 long_waits;
 	__u32 last_long_wait; /* its number */
@@ -49,6 +51,8 @@ struct thread {
 	bool in_exec;
 	__u64 image;
 	struct lost_time lost;
+	struct wait_totals totals;
+	__u64 stretch_end; /* waits that end before this may be summed */
 };
 
 struct {
@@ -75,7 +79,8 @@ struct {
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return bpf_task_storage_get(&threads, task, NULL, 0);
+	/* Most tasks that are no targets have no storage at all, which saves the call. */
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
 static __always_inline struct cpu_state *this_cpu(void)

@@ -6,58 +6,9 @@
 #pragma once
 
 #include "draw.bpf.h"
+#include "events.bpf.h"
 #include "stack.bpf.h"
 #include "targets.bpf.h"
-
-static __always_inline void flush_batch(void *ctx, struct switches_record *batch)
-{
-	__u64 count = batch->count;
-
-	opaque(count);
-	if (!count || count > SWITCH_BATCH)
-		return;
-	batch->header.kind = RECORD_SWITCHES;
-	send(ctx, BUFFER_EVENTS, &batch->header,
-	     __builtin_offsetof(struct switches_record, events) + count * sizeof(batch->events[0]),
-	     count);
-	batch->count = 0;
-}
-
-static __always_inline struct switch_event event_of(const struct thread *thread, __u64 now)
-{
-	return (struct switch_event){ now, thread->wait, thread->serial };
-}
-
-/* Only with interrupts off, or the flush could fall in the middle. */
-static __always_inline void add_event(void *ctx, struct switches_record *batch,
-				      const struct thread *thread, __u64 now)
-{
-	batch->events[batch->count % SWITCH_BATCH] = event_of(thread, now);
-	if (++batch->count >= SWITCH_BATCH)
-		flush_batch(ctx, batch);
-}
-
-static __always_inline void send_event(void *ctx, const struct thread *thread, __u64 now)
-{
-	struct {
-		struct record header;
-		__u64 count;
-		struct switch_event event;
-	} one = { { .kind = RECORD_SWITCHES }, 1, event_of(thread, now) };
-
-	send(ctx, BUFFER_EVENTS, &one.header, sizeof(one), 1);
-}
-
-/* User space runs this on a CPU, by an interrupt that cannot fall inside a switch. */
-SEC("raw_tp")
-int bprof_flush(void *ctx)
-{
-	struct cpu_state *cpu = this_cpu();
-
-	if (cpu)
-		flush_batch(ctx, &cpu->batch);
-	return 0;
-}
 
 /* Starts the record of the wait that has just ended, and takes its weight from the thread. */
 static __always_inline struct stack_record *begin_wait(struct thread *thread)
@@ -87,6 +38,7 @@ static __always_inline bool is_throttled(struct task_struct *task)
 static __always_inline void note_missed_switch(struct thread *thread)
 {
 	thread->wait.number++;
+	thread->stretch_end = 0; /* or the gap would spoil the totals on both sides of it */
 	count_loss(-EBUSY, 1);
 }
 
@@ -122,9 +74,9 @@ static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct t
 		wait->left_at = now;
 	settle_wake_time(wait, now);
 	if (batched)
-		add_event(ctx, &cpu->batch, thread, now);
+		report_wait(ctx, cpu, thread, now);
 	else
-		send_event(ctx, thread, now);
+		end_stretch(ctx, thread, now);
 	thread->running = true;
 	if (settings.wakers && thread->drawn_apart)
 		thread->tail_weight = draw(cpu, thread, now - wait->woken_at, now);
@@ -133,6 +85,7 @@ static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct t
 	if (thread->weight | thread->tail_weight) {
 		thread->drawn = *wait;
 		thread->resumed_at = now;
+		cpu->resume_is_idle = false;
 	}
 	wait->number++;
 	wait->woken_at = 0;
@@ -149,17 +102,16 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 	     unsigned int prev_state)
 {
 	struct thread *leaving = thread_of(prev), *entering = thread_of(next);
+	struct cpu_state *cpu = this_cpu();
 
+	if (!cpu)
+		return 0;
+	cpu->resume_is_idle = true;
 	if (!leaving) {
 		opaque(entering); /* or clang ors the pointers, which older verifiers refuse */
 		if (!entering)
 			return 0;
 	}
-
-	struct cpu_state *cpu = this_cpu();
-
-	if (!cpu)
-		return 0;
 
 	__u64 now = bpf_ktime_get_ns();
 
@@ -170,7 +122,7 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 		switch_out(leaving, prev, runnable ? KERNEL_RUNNABLE : state_from_bits(prev_state),
 			   now);
 		if (leaving->wait.state == KERNEL_DEAD)
-			add_event(ctx, &cpu->batch, leaving, now);
+			report_wait(ctx, cpu, leaving, now);
 	}
 	if (entering)
 		switch_in(ctx, cpu, entering, now, true);
@@ -180,16 +132,21 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 /* The thread is current again, and its stack is still the one that it waited with. */
 static __always_inline int resume(void *ctx)
 {
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu)
+		return 0;
+	if (cpu->resume_is_idle) {
+		cpu->resume_is_idle = false;
+		return 0;
+	}
+
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 
 	if (!thread)
 		return 0;
-	if (!thread->running) { /* the switch hook was skipped */
-		struct cpu_state *cpu = this_cpu();
-
-		if (cpu)
-			switch_in(ctx, cpu, thread, bpf_ktime_get_ns(), false);
-	}
+	if (!thread->running) /* the switch hook was skipped */
+		switch_in(ctx, cpu, thread, bpf_ktime_get_ns(), false);
 
 	struct stack_record *record =
 		thread->weight | thread->tail_weight ? begin_wait(thread) : NULL;

@@ -185,9 +185,12 @@ __noinline int describe_task(__u64 address, struct thread_record *record)
 	return record->tid != 0;
 }
 
-/* Makes the task a target. It counts as waiting from now, until a switch says otherwise. */
-static __always_inline struct thread *adopt(struct task_struct *task,
-					    const struct thread_record *record, bool for_good)
+/*
+ * Makes the task a target. It counts as waiting from now, until a switch says otherwise.
+ * Not inlined, or its caller's deepest chain of calls would need more stack than BPF has.
+ */
+static __noinline struct thread *adopt(struct task_struct *task, const struct thread_record *record,
+				       bool for_good)
 {
 	__u32 point = bpf_get_prandom_u32() % UNIT;
 	struct thread initial = {

@@ -116,6 +116,7 @@ struct task_struct {
 	char comm[16];
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct css_set *cgroups;
+	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
 };
 

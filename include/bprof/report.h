@@ -61,7 +61,8 @@ struct bprof_info {
 	int64_t realtime_offset_ns; /* add it to a time to get CLOCK_REALTIME */
 	uint64_t samples, whole_stacks, lost_records;
 	bool every_wait;
-	bool whole; /* false if the file is cut or damaged */
+	bool whole;		  /* false if the file is cut or damaged */
+	uint64_t summed_switches; /* see struct bprof_totals */
 };
 
 /* NULL if no file is open. */
@@ -176,13 +177,23 @@ struct bprof_sample {
 	bool in_kernel;
 };
 
+/*
+ * When switches came faster than bprof could take them, the kernel summed them. Such a stretch is a
+ * BPROF_LOST interval with these exact totals, unless a filter by time or CPU would divide it.
+ */
+struct bprof_totals {
+	uint64_t state_ns[BPROF_LOST]; /* by enum bprof_state; together, the whole interval */
+	uint64_t switches, longest_wait_ns;
+};
+
 /* An exact stretch of one thread's time. A thread's intervals come in order. */
 struct bprof_interval {
 	const struct bprof_thread *thread;
 	uint64_t start_ns, end_ns;
 	uint32_t cpu;
 	enum bprof_state state;
-	bool switched_out; /* it begins with a context switch */
+	bool switched_out;		   /* it begins with a context switch */
+	const struct bprof_totals *totals; /* or NULL */
 };
 
 /*

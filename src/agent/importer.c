@@ -131,4 +131,5 @@ void quality_add(struct quality *sum, const struct quality *now, const struct qu
 	sum->unwound_in_kernel += now->unwound_in_kernel - before->unwound_in_kernel;
 	sum->lost_records += now->lost_records - before->lost_records;
 	sum->late_records += now->late_records - before->late_records;
+	sum->summed_switches += now->summed_switches - before->summed_switches;
 }

@@ -164,11 +164,8 @@ static void take_intervals(struct sink *sink, const struct interval *intervals, 
 		struct interval part = intervals[i];
 
 		part.start += splicer->splice.shift;
-		part.end = MIN(part.end + splicer->splice.shift, run->end);
-		if (part.start < run->start)
-			part.flags &= ~INTERVAL_SWITCHED_OUT;
-		part.start = MAX(part.start, run->start);
-		if (part.start >= part.end)
+		part.end += splicer->splice.shift;
+		if (!interval_clip(&part, run->start, run->end))
 			continue;
 		part.thread = import_thread(&splicer->importer, part.thread);
 		array_push(&splicer->intervals, part);

@@ -159,10 +159,8 @@ static void split_interval(struct windows *windows, const struct interval *whole
 		struct interval part = *whole;
 
 		part.thread = import_thread(&window->importer, whole->thread);
-		part.start = from;
-		part.end = from = MIN(whole->end, window->run->end);
-		if (part.start != whole->start)
-			part.flags &= ~INTERVAL_SWITCHED_OUT;
+		interval_clip(&part, from, window->run->end);
+		from = part.end;
 		if (sink)
 			sink->intervals(sink, &part, 1);
 	}

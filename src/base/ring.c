@@ -91,6 +91,12 @@ void ring_commit(struct ring *ring)
 	atomic_store_explicit(&ring->committed, ring->reserved, memory_order_release);
 }
 
+size_t ring_used(const struct ring *ring)
+{
+	return atomic_load_explicit(&ring->committed, memory_order_relaxed) -
+	       atomic_load_explicit(&ring->released, memory_order_relaxed);
+}
+
 const void *ring_look(struct ring *ring, size_t *size)
 {
 	if (ring->looked == atomic_load_explicit(&ring->committed, memory_order_acquire))

@@ -15,6 +15,8 @@ void ring_destroy(struct ring *ring);
 /* Room for a record, or NULL if the ring is too full. The reader sees it after the commit. */
 void *ring_reserve(struct ring *ring, size_t size);
 void ring_commit(struct ring *ring);
+/* Bytes that have been committed and not released. */
+size_t ring_used(const struct ring *ring);
 
 /* The next record not yet looked at, or NULL. It stays valid until it is released. */
 const void *ring_look(struct ring *ring, size_t *size);

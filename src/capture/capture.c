@@ -30,7 +30,6 @@ struct capture {
 	u64 period, created_at;
 	struct programs programs;
 	struct cpu *cpus;
-	size_t online_count;
 	struct reader reader;
 	int epoll_fd, hurry_fd, news_fd;
 	pthread_t thread;
@@ -85,7 +84,7 @@ static void revive_cpus(struct capture *capture, u64 now)
 
 		if (*number >= capture->programs.cpu_count ||
 		    !has_dead_events(capture, *number, now) ||
-		    cpu_events_open(&fresh, *number, capture->online_count))
+		    cpu_events_open(&fresh, *number, online.count))
 			continue;
 		cpu_events_close(&cpu->events);
 		cpu->events = fresh;
@@ -149,7 +148,7 @@ static int open_cpus(struct capture *capture, struct error *error)
 	if (status)
 		return status;
 	capture->programs.cpu_count = MAX(possible, (int)online.items[online.count - 1] + 1);
-	capture->online_count = online.count;
+	capture->reader.ring = reader_create_ring(online.count);
 	capture->cpus = xcalloc(capture->programs.cpu_count, sizeof(*capture->cpus));
 	capture->reader.cpus = xcalloc(capture->programs.cpu_count, sizeof(*capture->reader.cpus));
 	for (u32 cpu = 0; cpu < capture->programs.cpu_count; cpu++) {
@@ -189,7 +188,6 @@ int capture_create(const struct capture_options *options, struct capture **out, 
 		capture_destroy(capture);
 		return status;
 	}
-	capture->reader.ring = reader_create_ring(capture->online_count);
 	capture->reader.programs = &capture->programs;
 	*out = capture;
 	return 0;
@@ -209,6 +207,7 @@ int capture_start(struct capture *capture, struct error *error)
 		if (status && status != -ENODEV)
 			return host_refused(-status, "start sampling", error);
 	}
+	reader_pass(&capture->reader, capture_now(capture)); /* which gives the first credit */
 	status = pthread_create(&capture->thread, NULL, read_buffers, capture);
 	if (status)
 		return fail(error, status, "cannot start the reader thread: %m; raise `ulimit -u`");

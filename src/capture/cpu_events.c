@@ -6,15 +6,14 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* Up to this many CPUs get full-size buffers. More share the same memory, down to a floor. */
+/* Up to this many CPUs get full-size buffers. More share the same memory. */
 #define FULL_SIZE_CPUS 32
-#define SMALLEST_BUFFER (64 * KIB)
 
 size_t buffer_size(enum buffer buffer, size_t cpus)
 {
-	size_t size = buffer == BUFFER_SIDEBAND ? MIB : 2 * MIB;
+	size_t size = buffer == BUFFER_SIDEBAND ? MIB : 2 * MIB, page = getpagesize();
 
-	for (size_t served = FULL_SIZE_CPUS; served < cpus && size > SMALLEST_BUFFER; served *= 2)
+	for (size_t served = FULL_SIZE_CPUS; served < cpus && size > page; served *= 2)
 		size /= 2;
 	return size;
 }

@@ -25,7 +25,8 @@ static void fill_settings(struct settings *settings, const struct capture_option
 	settings->wakers = options->wakers;
 	array_for_each(key, keys)
 		settings->target_kinds |= 1 << key->kind;
-	memset(settings->skipped_cpus, targets->cpus.count > 0, sizeof(settings->skipped_cpus));
+	settings->skips_cpus = targets->cpus.count;
+	memset(settings->skipped_cpus, settings->skips_cpus, sizeof(settings->skipped_cpus));
 	array_for_each(cpu, &targets->cpus)
 		settings->skipped_cpus[*cpu] = false;
 }
@@ -127,6 +128,12 @@ int programs_load(struct programs *programs, const struct capture_options *optio
 		status = load(programs, options, keys, &settings, hook);
 	}
 	return status ? host_refused(-status, "load the BPF programs", error) : 0;
+}
+
+void programs_set_span(struct programs *programs, u64 start, u64 end)
+{
+	programs->skeleton->bss->profile_start = start;
+	programs->skeleton->data->profile_end = end;
 }
 
 void programs_detach(struct programs *programs)

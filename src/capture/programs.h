@@ -23,6 +23,8 @@ struct programs {
 /* Loads and attaches all but the sampler. They do nothing until the first census. */
 int programs_load(struct programs *programs, const struct capture_options *options,
 		  const target_keys *keys, u64 period, u64 now, struct error *error);
+/* So that no totals reach across the profile's start or end. The end may be NEVER. */
+void programs_set_span(struct programs *programs, u64 start, u64 end);
 void programs_detach(struct programs *programs);
 void programs_unload(struct programs *programs);
 

@@ -70,12 +70,37 @@ static bool drain_sideband(struct reader *reader, u32 number, u64 now)
 	return true;
 }
 
+/* Switch events may take half of their buffer, and stacks keep the rest. */
+static u32 credit_for(const struct reader *reader, u32 cpu)
+{
+	const struct perf_event_mmap_page *control =
+		reader->cpus[cpu].events.buffers[BUFFER_EVENTS].control;
+
+	if (!control || reader->sheds)
+		return 0;
+	return MAX(control->data_size / 2 / sizeof(struct switches_record), 1);
+}
+
+/* Sends the CPU's batch and sets its credit. False if the batch found no room. */
+static bool flush_batch(const struct reader *reader, u32 cpu)
+{
+	const volatile struct cpu_state *state = &reader->programs->cpus[cpu];
+	u64 credit = credit_for(reader, cpu);
+	LIBBPF_OPTS(bpf_test_run_opts, on_cpu, .ctx_in = &credit, .ctx_size_in = sizeof(credit),
+		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+	if (reader->programs->flush_program < 0 || (!state->batch.count && state->credit == credit))
+		return true;
+	return bpf_prog_test_run_opts(reader->programs->flush_program, &on_cpu) || on_cpu.retval;
+}
+
 static bool drain_events(struct reader *reader, u32 cpu, u64 now)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, on_cpu, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
-
-	if (reader->programs->cpus[cpu].batch.count)
-		bpf_prog_test_run_opts(reader->programs->flush_program, &on_cpu);
+	if (!flush_batch(reader, cpu)) {
+		if (!drain(reader, cpu, BUFFER_EVENTS, now))
+			return false;
+		flush_batch(reader, cpu);
+	}
 	return drain(reader, cpu, BUFFER_EVENTS, now) && drain(reader, cpu, BUFFER_PAGES, now);
 }
 
@@ -84,6 +109,9 @@ bool reader_pass(struct reader *reader, u64 now)
 {
 	bool room = true;
 
+	/* From when half of the ring is in use until a quarter is. */
+	reader->sheds =
+		ring_used(reader->ring) > ring_capacity(reader->ring) / (reader->sheds ? 4 : 2);
 	for (u32 cpu = 0; room && cpu < reader->programs->cpu_count; cpu++)
 		room = drain_sideband(reader, cpu, now);
 	for (u32 cpu = 0; room && cpu < reader->programs->cpu_count; cpu++)

@@ -1,4 +1,7 @@
-/* Moves all that the CPUs' buffers hold into the ring, as parcels (see parcel.h), and no more. */
+/*
+ * Moves all that the CPUs' buffers hold into the ring, as parcels (see parcel.h), and gives each
+ * CPU the credit for its next switch events. One that runs out sums them instead: see events.bpf.h.
+ */
 #pragma once
 
 #include "base/ring.h"
@@ -16,6 +19,7 @@ struct reader {
 	u64 sideband_at; /* when there last was any */
 	const struct programs *programs;
 	struct reader_cpu *cpus; /* one for each possible CPU */
+	bool sheds;		 /* the ring's reader is behind, so no CPU gets credit */
 };
 
 /* A ring that suits this many online CPUs. */

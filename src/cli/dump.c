@@ -139,12 +139,13 @@ static void print_run(struct inspector *inspector, const struct profile_run *run
 
 	printf("  run start=%" PRIu64 " end=%" PRIu64 " period=%" PRIu64 " realtime_offset=%" PRId64
 	       " samples=%" PRIu64 " whole_stacks=%" PRIu64 " unwound_in_kernel=%" PRIu64
-	       " lost_records=%" PRIu64 " late_records=%" PRIu64 "%s%s%s%s%s\n",
+	       " lost_records=%" PRIu64 " late_records=%" PRIu64 " summed_switches=%" PRIu64
+	       "%s%s%s%s%s\n",
 	       run->start, run->end, run->period, run->realtime_offset, quality->samples,
 	       quality->whole_stacks, quality->unwound_in_kernel, quality->lost_records,
-	       quality->late_records, run->on_cpu ? " on-cpu" : "", run->off_cpu ? " off-cpu" : "",
-	       run->every_wait ? " every-wait" : "", run->wakers ? " wakers" : "",
-	       finished ? " finished" : "");
+	       quality->late_records, quality->summed_switches, run->on_cpu ? " on-cpu" : "",
+	       run->off_cpu ? " off-cpu" : "", run->every_wait ? " every-wait" : "",
+	       run->wakers ? " wakers" : "", finished ? " finished" : "");
 }
 
 static void print_who(const struct dump *dump, const char *row, thread_id thread, u16 cpu, u8 state)
@@ -190,6 +191,14 @@ static void print_samples(struct sink *sink, const struct sample *samples, size_
 	}
 }
 
+static void print_totals(const struct state_totals *totals)
+{
+	printf(" summed switches=%" PRIu64 " longest_wait=%" PRIu64, totals->switches,
+	       totals->longest_wait);
+	for (unsigned state = 0; state < STATE_LOST; state++)
+		printf(" %s=%" PRIu64, state_name(state), totals->time[state]);
+}
+
 static void print_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct dump *dump = container_of(sink, struct dump, inspector.sink);
@@ -197,8 +206,10 @@ static void print_intervals(struct sink *sink, const struct interval *intervals,
 	for (const struct interval *at = intervals; at < intervals + count && !ferror(stdout);
 	     at++) {
 		print_who(dump, "interval", at->thread, at->cpu, at->state);
-		printf(" start=%" PRIu64 " end=%" PRIu64 "%s\n", at->start, at->end,
-		       at->flags & INTERVAL_SWITCHED_OUT ? " switched-out" : "");
+		printf(" start=%" PRIu64 " end=%" PRIu64, at->start, at->end);
+		if (at->totals)
+			print_totals(at->totals);
+		puts(at->flags & INTERVAL_SWITCHED_OUT ? " switched-out" : "");
 	}
 }
 

@@ -175,6 +175,15 @@ static inline struct interval_sums *sums_of(struct histogram *histogram, thread_
 	return &histogram->sums.items[*place - 1];
 }
 
+static void add_totals(struct interval_sums *sums, const struct state_totals *totals)
+{
+	for (unsigned state = 0; state < STATE_LOST; state++)
+		sums->time[state] += totals->time[state];
+	sums->switches += totals->switches;
+	sums->waited = 0;
+	sums->longest_wait = MAX(sums->longest_wait, totals->longest_wait);
+}
+
 /* These come by the million, so they are summed before any tree or lock. */
 static void add_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
@@ -186,6 +195,10 @@ static void add_intervals(struct sink *sink, const struct interval *intervals, s
 		u64 length = one->end - one->start;
 
 		sums->last = one->end;
+		if (one->totals) {
+			add_totals(sums, one->totals);
+			continue;
+		}
 		sums->time[one->state] += length;
 		sums->switches += switched;
 		sums->waited =

@@ -17,6 +17,7 @@ struct reading {
 
 	struct bprof_sample sample;
 	struct bprof_interval interval;
+	struct bprof_totals totals;
 };
 
 static void feed_samples(struct sink *sink, const struct sample *samples, size_t count)
@@ -170,6 +171,13 @@ int reading_next_interval(struct reading *reading, const struct bprof_interval *
 		.state = (enum bprof_state)interval->state,
 		.switched_out = interval->flags & INTERVAL_SWITCHED_OUT,
 	};
+	if (interval->totals) {
+		memcpy(reading->totals.state_ns, interval->totals->time,
+		       sizeof(reading->totals.state_ns));
+		reading->totals.switches = interval->totals->switches;
+		reading->totals.longest_wait_ns = interval->totals->longest_wait;
+		reading->interval.totals = &reading->totals;
+	}
 	*out = &reading->interval;
 	return 1;
 }

@@ -194,6 +194,7 @@ static void take_run(struct bprof_report *report)
 		.samples = run->quality.samples,
 		.whole_stacks = run->quality.whole_stacks,
 		.lost_records = run->quality.lost_records,
+		.summed_switches = run->quality.summed_switches,
 		.every_wait = run->every_wait,
 		.whole = recording_is_whole(report->recording),
 	};

@@ -13,6 +13,10 @@ struct timeline {
 	u64 accounted_until;
 	u32 next_wait;
 	bool in_wait; /* part of wait `next_wait` has been accounted for */
+
+	/* Only for summed waits. */
+	struct wait open; /* that wait, as last reported */
+	struct wait_totals taken;
 };
 
 /* From `time` on, at which the thread was in this wait, or running before it. */
@@ -22,6 +26,7 @@ static inline struct timeline timeline_from(u64 time, const struct wait *wait)
 		.accounted_until = time,
 		.next_wait = wait->number,
 		.in_wait = wait->state != KERNEL_RUNNING && wait->left_at <= time,
+		.open = *wait,
 	};
 }
 
@@ -31,3 +36,10 @@ static inline struct timeline timeline_from(u64 time, const struct wait *wait)
  */
 size_t timeline_report(struct timeline *timeline, const struct wait *wait, u64 time, bool resumed,
 		       struct interval out[MAX_INTERVALS_PER_REPORT]);
+
+/*
+ * Accounts for the waits that the kernel has summed since these totals were last taken. False if
+ * that adds no time. Otherwise stores one stretch, which points to `totals` unless it has a gap.
+ */
+bool timeline_take_totals(struct timeline *timeline, const struct wait_totals *summed,
+			  struct interval *stretch, struct state_totals *totals);

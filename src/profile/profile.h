@@ -101,6 +101,7 @@ struct quality {
 	u64 unwound_in_kernel;
 	u64 lost_records;
 	u64 late_records;
+	u64 summed_switches; /* that are known only from totals */
 };
 
 /* Such as "command line", "host", "kernel", "architecture" and "target". */

@@ -74,13 +74,24 @@ enum {
 	INTERVAL_SWITCHED_OUT = 1 << 0, /* a wait begins here: these count the context switches */
 };
 
-/* Never empty. The time between two checkpoints may split one state into two intervals. */
+/* What is known of a stretch whose switches were summed in the kernel: how much, but not when. */
+struct state_totals {
+	u64 time[STATE_LOST]; /* together, the whole stretch */
+	u64 switches;
+	u64 longest_wait; /* of those that ended in it */
+};
+
+/*
+ * Never empty. The time between two checkpoints may split one state into two intervals.
+ * A summed stretch is STATE_LOST with totals, so whatever ignores those is still not wrong.
+ */
 struct interval {
 	u64 start, end;
 	thread_id thread;
 	u16 cpu;
 	u8 state; /* enum thread_state */
 	u8 flags;
+	const struct state_totals *totals; /* or NULL; borrowed with the interval */
 };
 
 /*
@@ -107,3 +118,18 @@ u64 sample_weight_between(const struct sample *sample, u64 from, u64 to);
 
 /* Narrows a wait to a range, with its weight. False if nothing is left. */
 bool sample_clip(struct sample *sample, u64 from, u64 to);
+
+/* Narrows an interval to a range. False if nothing is left. Totals hold only for the whole. */
+static inline bool interval_clip(struct interval *interval, u64 from, u64 to)
+{
+	if (interval->start < from) {
+		interval->start = from;
+		interval->flags &= ~INTERVAL_SWITCHED_OUT;
+		interval->totals = NULL;
+	}
+	if (interval->end > to) {
+		interval->end = to;
+		interval->totals = NULL;
+	}
+	return interval->start < interval->end;
+}

@@ -355,6 +355,7 @@ void run_draft(const struct profile_run *run, bool finished, struct draft *draft
 	draft_put(draft, RUN_UNWOUND_IN_KERNEL, run->quality.unwound_in_kernel);
 	draft_put(draft, RUN_LOST_RECORDS, run->quality.lost_records);
 	draft_put(draft, RUN_LATE_RECORDS, run->quality.late_records);
+	draft_put(draft, RUN_SUMMED_SWITCHES, run->quality.summed_switches);
 }
 
 int run_read(struct block *block, struct profile_run *run, bool *finished)
@@ -375,6 +376,7 @@ int run_read(struct block *block, struct profile_run *run, bool *finished)
 	read.quality.unwound_in_kernel = block_get(block, RUN_UNWOUND_IN_KERNEL);
 	read.quality.lost_records = block_get(block, RUN_LOST_RECORDS);
 	read.quality.late_records = block_get(block, RUN_LATE_RECORDS);
+	read.quality.summed_switches = block_get(block, RUN_SUMMED_SWITCHES);
 	if (!block_is_sound(block) || !(read.on_cpu || read.off_cpu) || read.start > read.end ||
 	    read.end > MAX_TIME || read.period > MAX_TIME)
 		return -EBADMSG;

@@ -39,7 +39,8 @@ struct interval_coder {
 	ARRAY(struct thread_slot) slots;
 	struct cpu_state cpus[CODER_CPUS];
 	u64 newest_thread, newest_start;
-	struct table slot_of_thread; /* for writing */
+	struct table slot_of_thread;	   /* for writing */
+	ARRAY(struct state_totals) totals; /* of the intervals that were read last */
 };
 
 /* Also makes a zeroed one ready. */

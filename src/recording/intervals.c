@@ -25,6 +25,7 @@ enum who {
 void interval_coder_free(struct interval_coder *coder)
 {
 	array_free(&coder->slots);
+	array_free(&coder->totals);
 	table_free(&coder->slot_of_thread);
 }
 
@@ -108,6 +109,35 @@ static u32 get_who(struct interval_coder *coder, struct dictionary *dictionary, 
 	return slot < coder->slots.count ? slot : 0;
 }
 
+static void put_totals(struct draft *draft, const struct state_totals *totals)
+{
+	draft_put(draft, INTERVALS_SWITCHES, totals ? totals->switches + 1 : 0);
+	if (!totals)
+		return;
+	draft_put(draft, INTERVALS_LONGEST_WAIT, totals->longest_wait);
+	for (unsigned state = STATE_RUNNABLE; state < STATE_LOST; state++)
+		draft_put(draft, INTERVALS_WAIT_TIMES, totals->time[state]);
+}
+
+/* Gives lost time its totals, if it has any. False if they do not fit in it. */
+static bool get_totals(struct block *block, struct interval *lost, struct state_totals *totals)
+{
+	u64 switches = block_get(block, INTERVALS_SWITCHES), rest = lost->end - lost->start;
+
+	if (!switches)
+		return true;
+	lost->totals = totals;
+	totals->switches = switches - 1;
+	totals->longest_wait = block_get(block, INTERVALS_LONGEST_WAIT);
+	for (unsigned state = STATE_RUNNABLE; state < STATE_LOST; state++) {
+		totals->time[state] = block_get(block, INTERVALS_WAIT_TIMES);
+		if (__builtin_sub_overflow(rest, totals->time[state], &rest))
+			return false;
+	}
+	totals->time[STATE_RUNNING] = rest;
+	return totals->switches <= lost->end - lost->start && totals->longest_wait <= MAX_TIME;
+}
+
 void intervals_put(struct interval_coder *coder, struct draft *draft,
 		   const struct interval *intervals, size_t count)
 {
@@ -131,6 +161,8 @@ void intervals_put(struct interval_coder *coder, struct draft *draft,
 		if (gap)
 			draft_put(draft, INTERVALS_GAP, zigzag(gap));
 		draft_put(draft, INTERVALS_END + next->state, from_start ? length : miss);
+		if (next->state == STATE_LOST)
+			put_totals(draft, next->totals);
 		learn(coder, cpu, slot, who, next);
 		draft->rows++;
 	}
@@ -141,6 +173,7 @@ void intervals_get(struct interval_coder *coder, struct dictionary *dictionary, 
 {
 	bool wrong = false;
 
+	array_reserve(&coder->totals, count);
 	for (size_t i = 0; i < count; i++) {
 		u64 tag = block_get(block, INTERVALS_TAG);
 		enum who who = tag >> TAG_WHO_SHIFT & TAG_WHO_MASK;
@@ -163,6 +196,8 @@ void intervals_get(struct interval_coder *coder, struct dictionary *dictionary, 
 		wrong |= next.state >= STATE_COUNT || next.start >= next.end || next.end > MAX_TIME;
 		learn(coder, cpu, slot, who, &next);
 		intervals[i] = next;
+		if (next.state == STATE_LOST)
+			wrong |= !get_totals(block, &intervals[i], &coder->totals.items[i]);
 	}
 	dictionary->failed |= wrong;
 }

@@ -20,6 +20,7 @@ static json_t *quality_object(const struct quality *quality)
 	set_number(object, "unwound_in_kernel", quality->unwound_in_kernel);
 	set_number(object, "lost_records", quality->lost_records);
 	set_number(object, "late_records", quality->late_records);
+	set_number(object, "summed_switches", quality->summed_switches);
 	return object;
 }
 

@@ -13,6 +13,9 @@ void describe_quality(text_buffer *text, const struct quality *quality)
 
 		text_format(text, ", %g%% whole stacks", tenths / 10.0);
 	}
+	if (quality->summed_switches)
+		text_format(text, ", %" PRIu64 " switch%s summed", quality->summed_switches,
+			    quality->summed_switches == 1 ? "" : "es");
 	if (quality->lost_records)
 		text_format(text, ", %" PRIu64 " record%s lost", quality->lost_records,
 			    plural(quality->lost_records));

@@ -3,7 +3,7 @@
 
 #include "report/report.h"
 
-/* "815 samples, 99.8% whole stacks", and whatever was lost. */
+/* "815 samples, 99.8% whole stacks", and whatever was summed or lost. */
 void describe_quality(text_buffer *text, const struct quality *quality);
 
 /* What was profiled, as the user named it. */

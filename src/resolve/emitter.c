@@ -23,3 +23,15 @@ u64 emit_sample(struct emitter *emitter, struct sample sample, u64 from)
 		emitter_flush(emitter);
 	return sample.weight;
 }
+
+/* It goes by itself, since its totals are borrowed. */
+bool emit_stretch(struct emitter *emitter, struct interval stretch)
+{
+	if (!interval_clip(&stretch, emitter->start, emitter->end))
+		return false;
+	if (emitter->skipped_cpus) /* totals do not say which CPUs they were on */
+		stretch.totals = NULL;
+	emitter_flush(emitter);
+	emitter->sink->intervals(emitter->sink, &stretch, 1);
+	return true;
+}

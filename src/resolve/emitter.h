@@ -7,13 +7,21 @@
 struct emitter {
 	struct sink *sink;
 	u64 start, end;
-	const bool *skipped_cpus;
+	const bool *skipped_cpus; /* or NULL if there are none */
 	size_t sample_count, interval_count;
 	struct sample samples[256];
 	struct interval intervals[1024];
 };
 
+static inline bool emitter_skips(const struct emitter *emitter, u16 cpu)
+{
+	return emitter->skipped_cpus && emitter->skipped_cpus[cpu % MAX_CPUS];
+}
+
 void emitter_flush(struct emitter *emitter);
+
+/* For a summed stretch. False if none of it is in the profile. */
+bool emit_stretch(struct emitter *emitter, struct interval stretch);
 
 /* A wait is also clipped to `from`. Returns the weight that was left of it. */
 u64 emit_sample(struct emitter *emitter, struct sample sample, u64 from);
@@ -27,7 +35,7 @@ static inline void emit_interval(struct emitter *emitter, const struct interval 
 
 	out->start = MAX(interval->start, emitter->start);
 	out->end = MIN(interval->end, emitter->end);
-	if (out->start >= out->end || emitter->skipped_cpus[interval->cpu % MAX_CPUS])
+	if (out->start >= out->end || emitter_skips(emitter, interval->cpu))
 		return;
 	out->thread = thread;
 	out->cpu = interval->cpu;

@@ -212,7 +212,7 @@ static void take_open_wait(struct resolver *resolver, const struct stack_record 
 	struct open_wait *open = &thread->open_wait;
 
 	if (!thread->process || (open->taken && open->number == record->wait.number) ||
-	    resolver->emitter.skipped_cpus[record->wait.cpu % MAX_CPUS])
+	    emitter_skips(&resolver->emitter, record->wait.cpu))
 		return;
 	stack_memory_follow(&resolver->memory, resolver->errands, &thread->process->user,
 			    thread->tid);
@@ -250,6 +250,40 @@ static void charge_open_wait(struct resolver *resolver, struct thread *thread,
 	open->charged_until = sample.time;
 }
 
+static void account_totals(struct resolver *resolver, struct thread *thread,
+			   const struct wait_totals *summed)
+{
+	struct state_totals totals;
+	struct interval stretch;
+
+	if (!timeline_take_totals(&thread->timeline, summed, &stretch, &totals) || thread->own)
+		return;
+	stretch.thread = threads_id(&resolver->threads, thread);
+	if (emit_stretch(&resolver->emitter, stretch))
+		resolver->profile->run.quality.summed_switches += totals.switches;
+}
+
+static void take_totals(struct resolver *resolver, const struct totals_record *record)
+{
+	struct thread *thread = table_get(&resolver->threads.by_serial, record->event.serial);
+
+	if (thread)
+		account_totals(resolver, thread, &record->totals);
+	threads_switch(&resolver->threads, &record->event);
+}
+
+static void account_thread(struct resolver *resolver, struct thread *thread,
+			   const struct thread_record *record)
+{
+	if (record->totals.seal != totals_seal(&record->totals)) {
+		resolver->wants_census = true;
+		return;
+	}
+	account_totals(resolver, thread, &record->totals);
+	threads_account(&resolver->threads, thread, &record->wait, record->header.time, false);
+	charge_open_wait(resolver, thread, record);
+}
+
 static void take_thread(struct resolver *resolver, const struct thread_record *record)
 {
 	struct threads *threads = &resolver->threads;
@@ -262,10 +296,8 @@ static void take_thread(struct resolver *resolver, const struct thread_record *r
 		threads_describe(threads, thread, record);
 	if (record->news != THREAD_BYSTANDER) {
 		charge_lost_time(resolver, thread, &record->lost, record->wait.number, time);
-		if (resolver->profile->run.off_cpu) {
-			threads_account(threads, thread, &record->wait, time, false);
-			charge_open_wait(resolver, thread, record);
-		}
+		if (resolver->profile->run.off_cpu)
+			account_thread(resolver, thread, record);
 	}
 	if (!was_nameless)
 		threads_describe(threads, thread, record);
@@ -291,6 +323,8 @@ static void take_other(struct resolver *resolver, enum record_kind kind, const v
 	switch (kind) {
 	case RECORD_THREAD:
 		return take_thread(resolver, record);
+	case RECORD_TOTALS:
+		return take_totals(resolver, record);
 	case RECORD_KERNEL_SYMBOL:
 		return kernel_stacks_note_program(resolver->kernel_stacks, record);
 	case RECORD_PAGE:

@@ -19,7 +19,7 @@ struct resolver {
 	struct stack_memory memory;
 	/* Pages and notes, all of one time, awaiting their stacks. */
 	ARRAY(const struct record *) enclosures;
-	bool wants_census; /* to confirm the stacks of open waits */
+	bool wants_census; /* to confirm the stacks of open waits, or for totals that were torn */
 };
 
 void resolver_deinit(struct resolver *resolver);

@@ -12,6 +12,8 @@
 #define CENSUS_INTERVAL (500 * MILLISECOND)
 /* A younger wait is likely to end before its stack could be confirmed. */
 #define OPEN_WAIT_AGE (100 * MILLISECOND)
+/* BPF must hear of the profile's end before it comes. */
+#define END_NOTICE (20 * MICROSECOND)
 
 struct session {
 	const struct session_options *options;
@@ -96,7 +98,8 @@ static void assemble(struct session *session, struct nursery *nursery)
 	resolver->threads =
 		(struct threads){ session->profile, resolver->tracker, &resolver->emitter };
 	resolver->threads.crowds = session->options->crowds;
-	resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
+	if (programs->settings.skips_cpus)
+		resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
 	intake_init(&session->intake, capture_ring(resolver->capture), resolver->tracker);
 	if (session->options->capture.off_cpu && !programs->settings.has_resume_hook)
 		profile_warn(
@@ -132,7 +135,8 @@ static int start(struct session *session, struct nursery *nursery, struct error 
 	run->start = run->end = resolver->emitter.start =
 		MAX(session->census_at, options->not_before);
 	run->realtime_offset = clock_read(CLOCK_REALTIME) - capture_now(resolver->capture);
-	resolver->emitter.end = options->duration == NEVER ? NEVER : run->start + options->duration;
+	session_end_at(session,
+		       options->duration == NEVER ? NEVER : run->start + options->duration);
 	return status;
 }
 
@@ -179,6 +183,12 @@ static void update_run(struct session *session)
 	run->quality.late_records = session->intake.records.late;
 	run->quality.lost_records =
 		capture_lost_records(session->resolver.capture) + session->intake.lost_records;
+	if (run->quality.summed_switches)
+		profile_warn(
+			session->profile,
+			"Some context switches came faster than they could be read, so the kernel "
+			"summed them. That keeps threads' totals exact, but the timeline is coarser, "
+			"and a sum that a choice of times or CPUs would divide shows as lost time.");
 }
 
 /* One at a time: when a stage asks for it, and otherwise now and then if it has a use. */
@@ -248,9 +258,13 @@ static int settle(struct session *session, u64 waits_before, struct error *error
 int session_stop(struct session *session, struct error *error)
 {
 	struct resolver *resolver = &session->resolver;
-	u64 now = capture_now(resolver->capture);
-	u64 end = resolver->emitter.end =
-		CLAMP(now, resolver->emitter.start, resolver->emitter.end);
+	u64 soon = capture_now(resolver->capture) + END_NOTICE;
+	u64 end = CLAMP(soon, resolver->emitter.start, resolver->emitter.end);
+
+	session_end_at(session, end);
+	while (capture_now(resolver->capture) < soon)
+		;
+
 	int status = settle(session, session->options->capture.off_cpu ? end : 0, error);
 
 	if (!status && resolver->wants_census)
@@ -282,7 +296,10 @@ int session_run(struct session *session, struct sink *sink, int wake_fd, struct 
 
 void session_end_at(struct session *session, u64 time)
 {
-	session->resolver.emitter.end = time;
+	struct resolver *resolver = &session->resolver;
+
+	resolver->emitter.end = time;
+	programs_set_span(capture_programs(resolver->capture), resolver->emitter.start, time);
 }
 
 int session_finish(struct session *session, int interrupt_fd, struct error *error)

@@ -16,6 +16,20 @@ static void add_state(struct history *history, thread_id thread, enum thread_sta
 	span_set_add(&history->states, span);
 }
 
+/* When in the stretch each state's time was spent is not known, as in any merged span. */
+static void add_totals(struct history *history, const struct interval *stretch)
+{
+	for (unsigned state = 0; state < STATE_LOST; state++) {
+		struct span span = span_between(history, stretch->start, stretch->end,
+						stretch->totals->time[state]);
+
+		span.item = stretch->thread * STATE_COUNT + state;
+		span.merged = true;
+		if (span.weight)
+			span_set_add(&history->states, span);
+	}
+}
+
 static void add_part(struct history *history, struct entry_key key, struct span span)
 {
 	if (!span.weight)
@@ -71,7 +85,10 @@ static void add_intervals(struct sink *sink, const struct interval *intervals, s
 	struct history *history = container_of(sink, struct history, sink);
 
 	for (const struct interval *at = intervals; at < intervals + count; at++)
-		add_state(history, at->thread, at->state, at->start, at->end);
+		if (at->totals)
+			add_totals(history, at);
+		else
+			add_state(history, at->thread, at->state, at->start, at->end);
 }
 
 static int checkpoint(struct sink *sink, struct error *error)

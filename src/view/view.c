@@ -217,17 +217,19 @@ static void take_intervals(struct sink *sink, const struct interval *intervals, 
 		return;
 	}
 	for (const struct interval *whole = intervals; whole < intervals + count; whole++) {
-		const struct thread_verdict *verdict = admit(view, whole->thread, whole->cpu);
+		/* A summed stretch may have been on any CPU, so it is lost time on those chosen. */
+		u16 cpu = whole->totals && view->filters.cpus.count ? view->filters.cpus.items[0] :
+								      whole->cpu;
+		const struct thread_verdict *verdict = admit(view, whole->thread, cpu);
 		struct range rest = { whole->start, whole->end }, shown;
 
 		while (verdict && next_shown(view, verdict, &rest, &shown)) {
 			struct interval *part = &view->intervals[view->interval_count];
 
 			*part = *whole;
-			part->start = shown.from;
-			part->end = shown.to;
-			if (part->start != whole->start)
-				part->flags &= ~INTERVAL_SWITCHED_OUT;
+			interval_clip(part, shown.from, shown.to);
+			if (view->filters.cpus.count)
+				part->totals = NULL;
 			if (++view->interval_count == BATCH)
 				flush(view);
 		}

@@ -176,11 +176,11 @@ static void ignore_change(void *context, struct process *process, bool displaced
 
 static void assemble(struct replay *replay, struct profile *profile, struct sink *sink)
 {
-	static const bool no_cpus[MAX_CPUS];
 	struct resolver *resolver = &replay->resolver;
 
 	replay->cpus = xcalloc(replay->cpu_count, sizeof(*replay->cpus));
 	replay->programs.cpu_count = replay->cpu_count;
+	replay->programs.flush_program = -1;
 	replay->programs.cpus = xcalloc(replay->cpu_count, sizeof(struct cpu_state));
 	replay->reader = (struct reader){ reader_create_ring(replay->cpu_count), &replay->programs,
 					  xcalloc(replay->cpu_count, sizeof(struct reader_cpu)) };
@@ -192,7 +192,7 @@ static void assemble(struct replay *replay, struct profile *profile, struct sink
 	resolver->kernel_stacks = kernel_stacks_create(profile, NULL);
 	kernel_stacks_ready(resolver->kernel_stacks, &(struct error){ 0 });
 	resolver->threads = (struct threads){ profile, resolver->tracker, &resolver->emitter };
-	resolver->emitter = (struct emitter){ sink, SECOND, NEVER, no_cpus };
+	resolver->emitter = (struct emitter){ sink, SECOND, NEVER };
 	intake_init(&replay->intake, replay->reader.ring, resolver->tracker);
 }
 

@@ -75,11 +75,6 @@ Test(faults, a_command_inherits_nothing_of_ours)
 	cr_assert_str_eq(slurp("profiled"), slurp("plain"));
 }
 
-/* Starts bprof as $B with these arguments, and returns once it is capturing. */
-#define CAPTURING(arguments)                                                           \
-	"rm -f begun; $BPROF " arguments " -- sh -c ': >begun; exec sleep 60' & B=$!;" \
-	"until [ -e begun ]; do kill -0 $B || exit; sleep 0.01; done;"
-
 Test(faults, a_signal_ends_the_profile_and_keeps_it)
 {
 	const char *signals[] = { "INT", "TERM", "HUP" };
@@ -107,23 +102,19 @@ Test(faults, sigkill_leaves_nothing_in_the_kernel_and_no_worker)
 	cr_assert_str_empty(slurp("after"));
 }
 
-Test(faults, kept_and_lost_time_add_up_after_a_stop_under_load)
+/* A stack for every wait fills the buffers, so that not even totals can be sent meanwhile. */
+Test(faults, kept_and_lost_stacks_add_up_after_a_stop_under_load)
 {
 	shell_ok(
 		"mkfifo go; $W/relay 2 100000000000 <go 2>&- & P=$!; echo >go; trap 'kill -9 $P' EXIT;"
 		"sleep 0.1;" CAPTURING(
-			"mixed -p $P -d 3 -o out.json -o out.folded") "sleep 0.3; kill -STOP $B; sleep 2; kill -CONT $B; wait $B");
+			"mixed --every-wait -p $P -d 3 -o out.json -o out.folded") "sleep 0.3; kill -STOP $B; sleep 2; kill -CONT $B; wait $B");
 
 	json_t *report = load_json("out.json");
 	const char *folded = slurp("out.folded");
-	double lost = threads_sum(report, "", "lost_ns");
-	double kept = threads_sum(report, "", "running_ns") +
-		      threads_sum(report, "", "runnable_ns") +
-		      threads_sum(report, "", "sleeping_ns") +
-		      threads_sum(report, "", "uninterruptible_ns");
 
-	cr_assert(quality_of(report, "lost_records") > 0 && lost > 1e9 && kept > 1e9);
-	assert_near(kept + lost, 6e9, 1e-6);
+	cr_assert(quality_of(report, "lost_records") > 0);
+	assert_near(threads_wall_ns(report, ""), 6e9, 1e-6);
 	cr_assert(folded_ms(folded, "^relay;\\[lost\\]$") > 0);
 	assert_near(folded_ms(folded, "."), 6000, 0.02);
 }

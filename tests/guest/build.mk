@@ -1,5 +1,5 @@
 # What scripts/vm puts in a guest: the tests that need only a shell, and those that alter the machine.
-GUEST_TESTS := $(wildcard tests/guest/*.c) $(patsubst %,tests/e2e/%_test.c,time stacks targets lifetimes reasons)
+GUEST_TESTS := $(wildcard tests/guest/*.c) $(patsubst %,tests/e2e/%_test.c,time stacks targets lifetimes reasons shedding)
 GUEST_WORKLOADS := $(addprefix $(BUILD)/workloads/,halves timed deadlock depths lifetimes relay plugin-a.so plugin-b.so)
 
 .PHONY: guest-files

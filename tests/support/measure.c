@@ -101,6 +101,17 @@ double threads_sum(json_t *report, const char *name_pattern, const char *member)
 	return sum;
 }
 
+double threads_wall_ns(json_t *report, const char *name_pattern)
+{
+	const char *members[] = { "running_ns",		"runnable_ns", "sleeping_ns",
+				  "uninterruptible_ns", "stopped_ns",  "lost_ns" };
+	double sum = 0;
+
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		sum += threads_sum(report, name_pattern, members[i]);
+	return sum;
+}
+
 double quality_of(json_t *report, const char *member)
 {
 	json_t *value = json_object_get(json_object_get(report, "quality"), member);

@@ -24,6 +24,8 @@ double reported(const char *text, const char *format, ...) printf_like(2);
 json_t *load_json(const char *path);
 /* The sum of a member over the threads whose names match a pattern. */
 double threads_sum(json_t *report, const char *name_pattern, const char *member);
+/* Their time in every state, and their lost time. */
+double threads_wall_ns(json_t *report, const char *name_pattern);
 double quality_of(json_t *report, const char *member);
 
 /* Under emulation everything is slow and timers are late, so SLACK widens each tolerance. */
@@ -53,6 +55,11 @@ double slack(void);
 #define START(command)                                                                    \
 	"rm -f said; " command " >said 2>&1 & P=$!; trap 'kill -9 $(jobs -p) 2>&-' EXIT;" \
 	"until grep -qs ready said; do kill -0 $P || exit 99; sleep 0.01; done; "
+
+/* Shell text: starts bprof as $B with these arguments, and goes on once it is capturing. */
+#define CAPTURING(arguments)                                                           \
+	"rm -f begun; $BPROF " arguments " -- sh -c ': >begun; exec sleep 60' & B=$!;" \
+	"until [ -e begun ]; do kill -0 $B || exit; sleep 0.01; done;"
 
 /* Shell text that goes before a script in single quotes, to run it with a pid namespace of its own.
  */
