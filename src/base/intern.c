@@ -23,6 +23,14 @@ void intern_free(struct intern *table)
 	*table = (struct intern){ 0 };
 }
 
+void intern_forget(struct intern *table)
+{
+	u32 count = table->count;
+
+	intern_free(table);
+	table->count = table->forgotten = count;
+}
+
 /* The slot that holds these bytes, or the empty one where they belong. */
 static struct intern_slot *find_slot(const struct intern *table, u32 hash, const void *bytes,
 				     size_t size)
@@ -80,7 +88,9 @@ static const void *store(struct intern *table, const void *bytes, size_t size)
 
 u32 intern_add(struct intern *table, const void *bytes, size_t size)
 {
-	if (table->count >= table->slot_count / 4 * 3)
+	u32 kept = table->count - table->forgotten;
+
+	if (kept >= table->slot_count / 4 * 3)
 		grow(table);
 
 	u32 hash = XXH3_64bits(bytes, size);
@@ -89,9 +99,9 @@ u32 intern_add(struct intern *table, const void *bytes, size_t size)
 	if (slot->id_plus_one)
 		return slot->id_plus_one - 1;
 	if (table->fixed_size)
-		memcpy(column_item(&table->values, table->count, size), bytes, size);
+		memcpy(column_item(&table->values, kept, size), bytes, size);
 	else
-		*column_at(&table->values, table->count, struct intern_value) =
+		*column_at(&table->values, kept, struct intern_value) =
 			(struct intern_value){ store(table, bytes, size), size };
 	*slot = (struct intern_slot){ hash, table->count + 1 };
 	return table->count++;
@@ -99,14 +109,14 @@ u32 intern_add(struct intern *table, const void *bytes, size_t size)
 
 u32 intern_add_fixed(struct intern *table, const void *bytes, size_t size)
 {
-	if (!table->count)
+	if (!table->slots)
 		table->fixed_size = size;
 	return intern_add(table, bytes, size);
 }
 
 u32 intern_find(const struct intern *table, const void *bytes, size_t size)
 {
-	if (!table->count)
+	if (!table->slots)
 		return INTERN_ABSENT;
 	return find_slot(table, XXH3_64bits(bytes, size), bytes, size)->id_plus_one - 1;
 }

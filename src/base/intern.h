@@ -16,6 +16,7 @@ struct intern_value {
 
 struct intern {
 	u32 count;
+	u32 forgotten;	/* the ids below this */
 	u32 fixed_size; /* if not 0, `values` holds the bytes themselves */
 	struct column values;
 	struct intern_slot *slots;
@@ -26,6 +27,8 @@ struct intern {
 };
 
 void intern_free(struct intern *table);
+/* Frees the values so far, which nobody may get again. One that comes back gets a new id. */
+void intern_forget(struct intern *table);
 
 /* A new value gets the id that equals the count before the call. Zero a struct's padding. */
 u32 intern_add(struct intern *table, const void *bytes, size_t size);
@@ -35,7 +38,7 @@ u32 intern_find(const struct intern *table, const void *bytes, size_t size);
 
 static inline const void *intern_get_fixed(const struct intern *table, u32 id, size_t size)
 {
-	return column_item((struct column *)&table->values, id, size);
+	return column_item((struct column *)&table->values, id - table->forgotten, size);
 }
 
 static inline struct intern_value intern_get(const struct intern *table, u32 id)
@@ -44,5 +47,5 @@ static inline struct intern_value intern_get(const struct intern *table, u32 id)
 
 	if (size)
 		return (struct intern_value){ intern_get_fixed(table, id, size), size };
-	return *column_at(&table->values, id, struct intern_value);
+	return *column_at(&table->values, id - table->forgotten, struct intern_value);
 }

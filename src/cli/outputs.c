@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
 #include "cli/show_options.h"
@@ -12,6 +13,10 @@
 #include "report/figures.h"
 #include "report/quality.h"
 #include "view/view.h"
+
+/* Stacks that come back are then written again, so this is done seldom, and only to many. */
+#define FORGETTING_INTERVAL (60 * SECOND)
+#define LEAST_TO_FORGET 8192
 
 struct output {
 	struct destination destination;
@@ -32,6 +37,7 @@ struct outputs {
 	struct histogram *histogram;
 	struct history *history; /* NULL unless a format has a timeline */
 	struct tee tee;
+	u64 forgot_at; /* or the time of the first checkpoint */
 };
 
 static error_t pass_on_options(int key, char *value, struct argp_state *state)
@@ -162,6 +168,19 @@ static void take_intervals(struct sink *sink, const struct interval *intervals, 
 		outputs->shown->intervals(outputs->shown, intervals, count);
 }
 
+static void forget_what_is_recorded(struct outputs *outputs)
+{
+	struct profile *profile = outputs->profile;
+	u32 kept = profile->stacks.count - profile->stacks.forgotten + profile->threads.count -
+		   profile->threads.forgotten;
+
+	outputs->forgot_at = outputs->forgot_at ?: profile->run.end;
+	if (profile->run.end - outputs->forgot_at < FORGETTING_INTERVAL || kept < LEAST_TO_FORGET)
+		return;
+	outputs->forgot_at = profile->run.end;
+	profile_forget(profile);
+}
+
 /* The stream goes on for as long as any output has a use for it. */
 static int take_checkpoint(struct sink *sink, struct error *error)
 {
@@ -178,6 +197,8 @@ static int take_checkpoint(struct sink *sink, struct error *error)
 	}
 	if (outputs->shown)
 		return outputs->shown->checkpoint(outputs->shown, error);
+	if (wanted)
+		forget_what_is_recorded(outputs);
 	if (wanted || !outputs->list.count)
 		return 0;
 	*error = outputs->list.items->error;
@@ -221,6 +242,16 @@ static int open_output(struct outputs *outputs, struct destination destination, 
 	return destination.format->write ? 0 : start_recording(output, outputs->profile, error);
 }
 
+/* JSON lists each thread's times, which come from intervals if there are any. */
+static bool needs_only_thread_times(const struct outputs *outputs, const struct format *format)
+{
+	const struct sort_keys *sort = &outputs->options.report.sort;
+
+	return format->write == write_json && outputs->profile->run.off_cpu &&
+	       !view_has_filters(outputs->view) && !sort_keys_have(sort, SORT_PID) &&
+	       !sort_keys_have(sort, SORT_TID) && !sort_keys_have(sort, SORT_THREAD);
+}
+
 static int start_histogram(struct outputs *outputs, struct error *error)
 {
 	const struct report_options *options = &outputs->options.report;
@@ -231,9 +262,12 @@ static int start_histogram(struct outputs *outputs, struct error *error)
 	bool needed = false;
 
 	array_for_each(output, &outputs->list) {
-		keys.threads |= output->destination.format->needs_threads;
+		const struct format *format = output->destination.format;
+
+		keys.thread_times |= format->needs_threads;
+		keys.threads |= format->needs_threads && !needs_only_thread_times(outputs, format);
 		needed |= !output->recording;
-		if (output->destination.format->needs_history && !outputs->history)
+		if (format->needs_history && !outputs->history)
 			outputs->history = history_create(outputs->profile);
 	}
 	if (!needed && view_has_filters(outputs->view))

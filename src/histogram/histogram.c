@@ -255,12 +255,19 @@ static int checkpoint(struct sink *sink, struct error *error)
 	return 0;
 }
 
-static thread_id first_of_process_name(struct histogram *histogram, thread_id thread)
+/* Gives the entry to the first thread that had its process name. */
+static void join_threads(struct histogram *histogram, struct entry *entry)
 {
-	string_id name = profile_thread(histogram->profile, thread)->process_name;
+	string_id name = profile_thread(histogram->profile, entry->key.thread)->process_name;
 	thread_id *first = column_at(&histogram->thread_of_name, name, thread_id);
 
-	return *first = *first ?: thread;
+	*first = *first ?: entry->key.thread;
+	if (histogram->keys.thread_times && entry->key.flags & ENTRY_INTERVALS)
+		return;
+	/* Or that thread would seem to have kept this name until then. */
+	if (histogram->keys.thread_times)
+		entry->tally.last = 0;
+	entry->key.thread = *first;
 }
 
 static void swap_and_collapse(struct histogram *histogram)
@@ -275,7 +282,7 @@ static void swap_and_collapse(struct histogram *histogram)
 		struct entry *entry = &column_at(&idle->nodes, i, struct node)->entry;
 
 		if (!histogram->keys.threads)
-			entry->key.thread = first_of_process_name(histogram, entry->key.thread);
+			join_threads(histogram, entry);
 		totals_add(&histogram->totals, entry);
 	}
 	RB_INIT(&idle->tree);

@@ -13,7 +13,8 @@ struct histogram;
 
 /* Which differences between samples the totals keep. Fewer take less memory. */
 struct histogram_keys {
-	bool threads; /* without it, one thread stands for all of its process name */
+	bool threads;	   /* without it, one thread stands for all of its process name */
+	bool thread_times; /* keeps them apart in the exact times, even so */
 	bool cpus;
 };
 

@@ -44,9 +44,8 @@ void profile_destroy(struct profile *profile)
 	column_free(&profile->stand_in_of_frame);
 	column_free(&profile->name_of_frame);
 	column_free(&profile->details_of_file);
-	table_for_each(slot, &profile->crowds)
-		free(slot->value);
-	table_free(&profile->crowds);
+	column_free(&profile->crowds);
+	column_free(&profile->cut_bits);
 	array_free(&profile->named_frames);
 	array_free(&profile->described_files);
 	array_free(&profile->run.metadata);
@@ -77,6 +76,9 @@ frame_id profile_add_frame(struct profile *profile, struct frame frame)
 
 stack_id profile_add_stack(struct profile *profile, const frame_id *frames, size_t depth)
 {
+	/* These three keep their ids even when they are forgotten. */
+	if (profile->stacks.forgotten && (!depth || (depth == 1 && frames[0] <= FRAME_LOST)))
+		return depth ? frames[0] : STACK_NONE;
 	return intern_add(&profile->stacks, frames, depth * sizeof(*frames));
 }
 
@@ -85,17 +87,45 @@ thread_id profile_add_thread(struct profile *profile, struct profile_thread thre
 	return intern_add_fixed(&profile->threads, &thread, sizeof(thread));
 }
 
+/* A crowd's serial counts down from the top, away from those of real threads. */
 thread_id profile_add_crowd(struct profile *profile, string_id process_name, string_id name)
 {
-	/* Its serial counts down from the top, away from those of real threads. */
-	u32 serial = UINT32_MAX - intern_add(&profile->crowd_names, (u32[]){ process_name, name },
-					     2 * sizeof(u32));
-	thread_id id = profile_add_thread(
-		profile, (struct profile_thread){ serial, serial, 0, 0, process_name, name });
+	string_id names[] = { process_name, name };
+	u32 index = intern_add_fixed(&profile->crowd_names, names, sizeof(names));
+	u32 serial = UINT32_MAX - index;
 
-	if (!profile_crowd(profile, id))
-		table_put(&profile->crowds, id, xcalloc(1, sizeof(struct crowd)));
-	return id;
+	column_at(&profile->crowds, index, struct crowd); /* extends it for readers */
+	profile->crowd_count = profile->crowd_names.count;
+	return profile_add_thread(
+		profile, (struct profile_thread){ serial, serial, 0, 0, process_name, name });
+}
+
+struct crowd *profile_crowd(const struct profile *profile, thread_id thread)
+{
+	u32 index = UINT32_MAX - profile_thread(profile, thread)->serial;
+
+	return index < profile->crowd_count ? column_at(&profile->crowds, index, struct crowd) :
+					      NULL;
+}
+
+void profile_forget(struct profile *profile)
+{
+	for (stack_id id = profile->stacks.forgotten; id < profile->stacks.count; id++) {
+		struct stack stack = profile_stack(profile, id);
+		bool cut = stack.depth && stack.frames[stack.depth - 1] == FRAME_TRUNCATED;
+
+		*column_at(&profile->cut_bits, id / 8, u8) |= cut << id % 8;
+	}
+	intern_forget(&profile->stacks);
+	intern_forget(&profile->threads);
+}
+
+struct stack profile_forgotten_stack(const struct profile *profile, stack_id id)
+{
+	static const frame_id truncated = FRAME_TRUNCATED;
+
+	return (struct stack){ &truncated,
+			       *column_at(&profile->cut_bits, id / 8, u8) >> id % 8 & 1 };
 }
 
 void profile_name_frame(struct profile *profile, frame_id frame, u64 function_start,

@@ -1,6 +1,6 @@
 /*
  * The dictionary of a profile: the strings, files, frames, stacks and threads that its stream
- * refers to by dense id, and what is known about the run. It only grows.
+ * refers to by dense id, and what is known about the run.
  *
  * One thread, the stream's source, adds to it. Another may look up any id that it was handed, and
  * what that id leads to. A frame's name and a file's details arrive later than the frame or file.
@@ -111,7 +111,7 @@ struct metadata {
 
 /* Short-lived threads of one name that share an id, whose pid and tid are 0. Never recorded. */
 struct crowd {
-	u32 threads, processes; /* that ended under this name */
+	_Atomic u32 threads, processes; /* that ended under this name */
 };
 
 struct profile_run {
@@ -136,11 +136,14 @@ struct profile {
 	ARRAY(frame_id) named_frames;
 	ARRAY(file_id) described_files;
 
-	struct intern names, crowd_names;
+	struct intern names;
 	struct column name_of_frame, details_of_file;
-	struct table crowds;	   /* by thread id */
 	struct intern final_names; /* each with its file */
 	struct column first_with_name, stand_in_of_frame;
+	struct intern crowd_names;
+	struct column crowds;
+	_Atomic u32 crowd_count;
+	struct column cut_bits; /* one for each forgotten stack */
 };
 
 struct profile *profile_create(void);
@@ -160,6 +163,14 @@ void profile_name_frame(struct profile *profile, frame_id frame, u64 function_st
 void profile_settle_frame(struct profile *profile, frame_id frame);
 void profile_describe_file(struct profile *profile, file_id file, struct file_details details);
 
+/*
+ * Frees the stacks and threads so far, once they are recorded and no report will need them. Their
+ * ids stay good in the stream. All that can still be looked up is whether such a stack was cut: it
+ * is then FRAME_TRUNCATED alone, and otherwise empty.
+ */
+void profile_forget(struct profile *profile);
+struct stack profile_forgotten_stack(const struct profile *profile, stack_id id);
+
 void profile_set_metadata(struct profile *profile, const char *key, const char *value);
 /* Adds a warning, unless it is there already. */
 void profile_warn(struct profile *profile, const char *format, ...) printf_like(2);
@@ -167,11 +178,8 @@ void profile_warn(struct profile *profile, const char *format, ...) printf_like(
 /* NULL while the frame has not been looked at. */
 const struct frame_name *profile_frame_name(const struct profile *profile, frame_id frame);
 struct file_details profile_file_details(const struct profile *profile, file_id file);
-/* NULL for a single thread. For the source's thread, or after the stream has ended. */
-static inline struct crowd *profile_crowd(const struct profile *profile, thread_id thread)
-{
-	return table_get(&profile->crowds, thread);
-}
+/* NULL for a single thread. */
+struct crowd *profile_crowd(const struct profile *profile, thread_id thread);
 
 /* The frame to put in new stacks in place of this one. For the source's thread. */
 static inline frame_id profile_stand_in(struct profile *profile, frame_id frame)
@@ -199,6 +207,9 @@ static inline const struct frame *profile_frame(const struct profile *profile, f
 
 static inline struct stack profile_stack(const struct profile *profile, stack_id id)
 {
+	if (__builtin_expect(id < profile->stacks.forgotten, 0))
+		return profile_forgotten_stack(profile, id);
+
 	struct intern_value value = intern_get(&profile->stacks, id);
 
 	return (struct stack){ value.bytes, value.size / sizeof(frame_id) };

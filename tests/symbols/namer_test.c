@@ -307,3 +307,27 @@ Test(namer, stripped_go_keeps_its_names_whole)
 			 "main.part");
 	cr_expect_eq(profile_file_details(naming.profile, file).names, FILE_NAMES_SYMBOLS);
 }
+
+Test(namer, one_frame_stands_in_for_those_that_would_be_shown_alike)
+{
+	shell_ok("cp %s whole && strip -g -o symbols whole && cp symbols twin", PROGRAM);
+	naming.profile->merges_frames = true;
+
+	file_id whole = naming_open(&naming, "whole"), symbols = naming_open(&naming, "symbols");
+	u64 entry = offset_of(PROGRAM, "outer"), loop = offset_of_busy_loop(PROGRAM);
+	frame_id frames[] = {
+		naming_request(&naming, symbols, entry),
+		naming_request(&naming, symbols, loop),
+		naming_request(&naming, symbols, offset_of(PROGRAM, "main")),
+		naming_request(&naming, naming_open(&naming, "twin"), entry),
+		naming_request(&naming, whole, entry),
+		naming_request(&naming, whole, loop), /* on another line, and inlined */
+	};
+
+	cr_assert_eq(profile_stand_in(naming.profile, frames[1]), frames[1]);
+	namer_finish(naming.namer, -1);
+	cr_assert_eq(profile_stand_in(naming.profile, frames[0]),
+		     profile_stand_in(naming.profile, frames[1]));
+	for (size_t i = 2; i < COUNT_OF(frames); i++)
+		cr_assert_eq(profile_stand_in(naming.profile, frames[i]), frames[i]);
+}
