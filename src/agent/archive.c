@@ -92,9 +92,7 @@ static int read_member(struct archive *archive, struct member *member, struct er
 
 static int is_recording(const struct dirent *entry)
 {
-	const char *ending = strrchr(entry->d_name, '.');
-
-	return *entry->d_name != '.' && ending && !strcasecmp(ending, ".bprof");
+	return *entry->d_name != '.' && has_ending(entry->d_name, ".bprof");
 }
 
 /* A week's windows are too many to open, so they are placed by their names. */

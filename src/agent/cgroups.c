@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include "base/parse.h"
+#include "base/signals.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "recording/format.h"
 
@@ -107,11 +109,11 @@ int cgroups_create(struct cgroups **out)
 	pthread_mutex_init(&cgroups->lock, NULL);
 	pthread_cond_init(&cgroups->asked, NULL);
 
-	int code = pthread_create(&cgroups->thread, NULL, answer_questions, cgroups);
+	int status = thread_start(&cgroups->thread, "bprof-cgroups", answer_questions, cgroups);
 
-	if (code) {
+	if (status) {
 		free(cgroups);
-		return -code;
+		return status;
 	}
 	intern_add(&cgroups->paths, "", 0);
 	*out = cgroups;
@@ -142,11 +144,6 @@ void cgroups_ask(struct cgroups *cgroups, u32 process_serial, u32 pid)
 	pthread_cond_signal(&cgroups->asked);
 }
 
-static int in_order(const void *a, const void *b)
-{
-	return COMPARE(*(const u64 *)a, *(const u64 *)b);
-}
-
 void cgroups_describe(struct cgroups *cgroups, struct profile *profile)
 {
 	auto_array ARRAY(u64) members = { 0 }; /* a path's id above a process's serial */
@@ -161,7 +158,7 @@ void cgroups_describe(struct cgroups *cgroups, struct profile *profile)
 			array_push(&members, path << 32 | serial);
 	}
 	pthread_mutex_unlock(&cgroups->lock);
-	array_sort(&members, in_order);
+	array_sort(&members, compare_starts);
 	array_for_each(member, &members) {
 		u64 next = member + 1 < members.items + members.count ? member[1] : 0;
 		const char *path = intern_get(&cgroups->paths, *member >> 32).bytes;

@@ -5,9 +5,6 @@
 #include "base/clock.h"
 #include "base/parse.h"
 
-#define MINUTE (60 * SECOND)
-#define DAY (24 * (60 * MINUTE))
-
 static u64 to_realtime(const struct wall_time *time, int days_later)
 {
 	struct tm fields = time->fields;

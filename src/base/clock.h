@@ -8,6 +8,9 @@
 #define MICROSECOND ((u64)1000)
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
 #define NEVER UINT64_MAX
 
 static inline u64 from_timespec(struct timespec time)

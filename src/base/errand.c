@@ -1,8 +1,7 @@
 #include "base/errand.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
+#include "base/signals.h"
 
 /* Patience is spent in slices, so that a stop of bprof itself uses up only one. */
 #define SLICE (50 * MILLISECOND)
@@ -50,7 +49,7 @@ static struct runner *start_runner(void)
 
 	pthread_mutex_init(&runner->lock, NULL);
 	pthread_cond_init(&runner->changed, NULL);
-	if (!pthread_create(&runner->thread, NULL, serve, runner))
+	if (!thread_start(&runner->thread, "bprof-errand", serve, runner))
 		return runner;
 	free(runner);
 	return NULL;

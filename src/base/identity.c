@@ -6,6 +6,27 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "base/parse.h"
+
+static bool read_id(const char *variable, u32 *out)
+{
+	u64 id;
+
+	if (parse_number(getenv(variable) ?: "", 0, UINT32_MAX - 1, &id, &(struct error){ 0 }))
+		return false;
+	*out = id;
+	return true;
+}
+
+bool sudo_identity(struct identity *out)
+{
+	if (!read_id("SUDO_UID", &out->uid))
+		return false;
+	if (!read_id("SUDO_GID", &out->gid))
+		out->gid = (gid_t)-1;
+	return true;
+}
+
 static int drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

@@ -15,6 +15,9 @@ static inline struct identity our_identity(void)
 	return (struct identity){ geteuid(), getegid() };
 }
 
+/* Who ran sudo, if its variables say. The group is -1 if they lack it. */
+bool sudo_identity(struct identity *out);
+
 /*
  * Leaves the calling thread only that user's access to files. Without the right to be another
  * user, it keeps our own, less any capability.

@@ -30,10 +30,9 @@ int parse_duration(const char *text, u64 *out, struct error *error)
 		const char *name;
 		u64 length;
 	} units[] = {
-		{ "", SECOND },	       { "ns", 1 },
-		{ "us", MICROSECOND }, { "µs", MICROSECOND },
-		{ "ms", MILLISECOND }, { "s", SECOND },
-		{ "m", 60 * SECOND },  { "h", 3600 * SECOND },
+		{ "", SECOND },	       { "ns", 1 },	      { "us", MICROSECOND },
+		{ "µs", MICROSECOND }, { "ms", MILLISECOND }, { "s", SECOND },
+		{ "m", MINUTE },       { "h", HOUR },	      { "d", DAY },
 	};
 	/* By hand, since strtod follows the locale and takes "nan" and "0x1p3". */
 	long double value = 0, scale = 1;
@@ -58,6 +57,25 @@ int parse_duration(const char *text, u64 *out, struct error *error)
 		}
 	}
 	return fail(error, EINVAL, "'%s' is not a time; write it like 10, 2.5, 500ms or 2m", text);
+}
+
+int parse_size(const char *text, u64 *out, struct error *error)
+{
+	static const char units[] = "KMGT";
+	char *end;
+	double size = strtod(text, &end);
+	const char *unit = *end ? strchr(units, toupper((u8)*end)) : NULL;
+
+	if (unit) {
+		size *= (double)(KIB << 10 * (unit - units));
+		end += 1 + (tolower((u8)end[1]) == 'i');
+	}
+	end += toupper((u8)*end) == 'B';
+	if (!isdigit((u8)*text) || *end || size < 4 * KIB || size >= 0x1p62)
+		return fail(error, EINVAL,
+			    "'%s' is not a size of 4K or more; write it like 500M or 2G", text);
+	*out = (u64)size;
+	return 0;
 }
 
 static int parse_list(const char *text, u32 high, bool ranges, number_list *out,

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #define REPLACEMENT 0xfffd
+#define SPACES " \t\r\n\v\f"
 
 bool starts_with_any(const char *text, const char *const *prefixes)
 {
@@ -8,6 +9,22 @@ bool starts_with_any(const char *text, const char *const *prefixes)
 		if (starts_with(text, *prefixes))
 			return true;
 	return false;
+}
+
+bool has_ending(const char *name, const char *ending)
+{
+	size_t length = strlen(name), size = strlen(ending);
+
+	return length >= size && !strcasecmp(name + length - size, ending);
+}
+
+char *trim_spaces(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && strchr(SPACES, end[-1]))
+		*--end = '\0';
+	return text + strspn(text, SPACES);
 }
 
 void text_add_bytes(text_buffer *text, const char *bytes, size_t size)

@@ -15,6 +15,12 @@ static inline bool starts_with(const char *text, const char *prefix)
 /* `prefixes` ends with NULL. */
 bool starts_with_any(const char *text, const char *const *prefixes);
 
+/* Whether a file's name ends so, in either letter case. */
+bool has_ending(const char *name, const char *ending);
+
+/* Cuts off white space at both ends, in place, and returns where the rest starts. */
+char *trim_spaces(char *text);
+
 /* How many bytes to skip at the start of a file that an editor has saved. */
 static inline size_t byte_order_mark_size(const char *text)
 {

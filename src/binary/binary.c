@@ -6,26 +6,6 @@
 
 #define MAX_SEGMENTS 1024
 
-int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(*(const u64 *)a, *(const u64 *)b);
-}
-
-size_t count_up_to(const void *items, size_t count, size_t item_size, u64 address)
-{
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (*(const u64 *)((const char *)items + middle * item_size) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 int binary_open(int fd, struct binary **out)
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));

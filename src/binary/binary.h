@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
+#include "base/sorted.h"
 
 /* Addresses from `start` up to, but not including, `end`. */
 struct range {
@@ -30,15 +31,6 @@ static inline struct range range_overlap(struct range a, struct range b)
 {
 	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
 }
-
-/* Orders items that begin with a u64 by it. */
-int compare_starts(const void *a, const void *b);
-
-/* Of items that begin with an ascending u64, how many have it at or below `address`. */
-size_t count_up_to(const void *items, size_t count, size_t item_size, u64 address);
-
-#define array_count_up_to(array, address) \
-	count_up_to((array)->items, (array)->count, sizeof(*(array)->items), address)
 
 struct binary {
 	Elf *elf;

@@ -12,9 +12,6 @@
 #include "cli/progress.h"
 #include "cli/target_options.h"
 
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
 #define DEFAULT_FREQUENCY 19
 
 struct arguments {
@@ -63,40 +60,13 @@ static const struct argp_option option_list[] = {
 	{ 0 },
 };
 
-static int parse_size(const char *text, u64 *out, struct error *error)
-{
-	static const char units[] = "KMGT";
-	char *end;
-	double size = strtod(text, &end);
-	const char *unit = *end ? strchr(units, toupper((u8)*end)) : NULL;
-
-	if (unit) {
-		size *= (double)(KIB << 10 * (unit - units));
-		end += 1 + (tolower((u8)end[1]) == 'i');
-	}
-	end += toupper((u8)*end) == 'B';
-	if (!isdigit((u8)*text) || *end || size < 4 * KIB || size >= 0x1p62)
-		return fail(error, EINVAL,
-			    "'%s' is not a size of 4K or more; write it like 500M or 2G", text);
-	*out = (u64)size;
-	return 0;
-}
-
-/* As parse_duration, and also days. */
 static int parse_period(const char *text, u64 least, u64 most, u64 *out, struct error *error)
 {
-	auto_free char *number = xstrdup(text);
-	char *last = number + strlen(number) - !!*number;
-	u64 scale = last > number && isdigit((u8)last[-1]) && tolower((u8)*last) == 'd' ? 24 : 1;
-
-	if (scale > 1)
-		*last = 'h';
-	if (parse_duration(number, out, error))
+	if (parse_duration(text, out, error))
 		return -EINVAL;
-	if (*out > most / scale || *out * scale < least)
+	if (*out > most || *out < least)
 		return fail(error, ERANGE, "'%s' is too %s; see --help", text,
-			    *out > most / scale ? "long" : "short");
-	*out *= scale;
+			    *out > most ? "long" : "short");
 	return 0;
 }
 
@@ -203,13 +173,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	int status = set_option(arguments, key, value, &error);
 
-	if (status >= 0)
-		return status;
-	for (size_t i = 0; key && i < COUNT_OF(option_list); i++)
-		if (option_list[i].key == key)
-			argp_failure(state, EXIT_USAGE, 0, "--%s: %s", option_list[i].name,
-				     error.message);
-	argp_failure(state, EXIT_USAGE, 0, "%s", error.message);
+	if (status < 0)
+		refuse_option(state, option_list, key, &error);
 	return status;
 }
 

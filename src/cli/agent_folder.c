@@ -9,6 +9,7 @@
 #include "agent/window_name.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/sorted.h"
 #include "cli/output_file.h"
 
 #define DISK_BLOCK (4 * KIB)
@@ -24,11 +25,6 @@ struct agent_folder {
 	ARRAY(struct kept) kept; /* oldest first */
 	u64 size;
 };
-
-static int oldest_first(const void *a, const void *b)
-{
-	return COMPARE(((const struct kept *)a)->start, ((const struct kept *)b)->start);
-}
 
 static void count_in(struct agent_folder *folder, u64 start, u64 size)
 {
@@ -49,7 +45,7 @@ static void take_stock(struct agent_folder *folder)
 		    S_ISREG(status.st_mode))
 			count_in(folder, start, status.st_size);
 	}
-	array_sort(&folder->kept, oldest_first);
+	array_sort(&folder->kept, compare_starts);
 }
 
 /* Age is counted back from the window that is coming, so a short limit never removes that. */

@@ -1,15 +1,13 @@
 /* bprof annotate: a function of a recording, by source line and by instruction. */
 #include "annotate/annotate.h"
 
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/parse.h"
 #include "cli/commands.h"
-#include "cli/picked_options.h"
 #include "cli/progress.h"
 #include "cli/recording_input.h"
+#include "cli/show_options.h"
 #include "cli/view_options.h"
 #include "top/feed.h"
 
@@ -57,7 +55,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (!options->function || !*options->function ||
-		    (!arguments->path && !strcmp(strrchr(options->function, '.') ?: "", ".bprof")))
+		    (!arguments->path && has_ending(options->function, recording_format.ending)))
 			argp_failure(state, EXIT_USAGE, 0,
 				     "name a function first; `bprof report` lists them");
 		arguments->path = arguments->path ?: DEFAULT_RECORDING;
@@ -69,15 +67,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static void find_users(const char *path, user_list *users)
 {
-	struct error ignored;
+	struct identity sudo_user;
 	struct stat file;
-	u64 sudo_user;
 
 	array_push(users, stat(path, &file) ? IDENTITY_NOBODY.uid : file.st_uid);
 	if (!lstat(path, &file))
 		array_push(users, file.st_uid);
-	if (!parse_number(getenv("SUDO_UID") ?: "", 0, UINT32_MAX - 1, &sudo_user, &ignored))
-		array_push(users, sudo_user);
+	if (sudo_identity(&sudo_user))
+		array_push(users, sudo_user.uid);
 }
 
 /* The engine's thread is gone on return. */
@@ -114,19 +111,15 @@ static int run(struct arguments *arguments, struct error *error)
 		return status;
 
 	const struct profile *profile = recording_profile(recording);
-	struct winsize size = { 0 };
-	bool is_terminal = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	struct report report = {
 		.profile = profile,
 		.labeler = labeler_create(profile, arguments->show.labels),
 		.snapshot = &window.snapshot,
 		.options = arguments->show.report,
 		.filtered = view_has_filters(arguments->view),
-		.columns = size.ws_col,
-		.colour = is_terminal && !*(getenv("NO_COLOR") ?: "") &&
-			  strcmp(getenv("TERM") ?: "", "dumb") != 0,
 	};
 
+	fit_to_terminal(&report, STDOUT_FILENO);
 	report.labeler->names_are_final = true;
 	arguments->annotate.symfs = sources.symfs;
 	ignore_write_signals();

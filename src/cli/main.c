@@ -1,3 +1,4 @@
+/* Chooses the command. */
 #include <argp.h>
 #include <locale.h>
 

@@ -3,11 +3,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include "base/identity.h"
 #include "base/parse.h"
+#include "base/signals.h"
 #include "base/text.h"
 
 #define MAX_LINKS 40
@@ -22,11 +23,6 @@ struct output_file {
 	int write_error;
 };
 
-static bool read_number(const char *text, u64 high, u64 *number)
-{
-	return text && !parse_number(text, 0, high, number, &(struct error){ 0 });
-}
-
 int output_path_descriptor(const char *path)
 {
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
@@ -38,7 +34,8 @@ int output_path_descriptor(const char *path)
 		return STDERR_FILENO;
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (starts_with(path, folders[i]) &&
-		    read_number(path + strlen(folders[i]), INT32_MAX, &fd))
+		    !parse_number(path + strlen(folders[i]), 0, INT32_MAX, &fd,
+				  &(struct error){ 0 }))
 			return fd;
 	return -1;
 }
@@ -114,14 +111,12 @@ static int open_folder(struct output_file *file, struct error *error)
  */
 static int open_when_read(const struct output_file *file, int flags, bool fifo)
 {
-	for (sigset_t pending;; usleep(10000)) {
+	for (;; usleep(10000)) {
 		int fd = openat(file->folder, file->name, flags | O_NONBLOCK);
 
 		if (fd >= 0 || errno != ENXIO || !fifo)
 			return fd;
-		sigpending(&pending);
-		if (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-		    sigismember(&pending, SIGHUP)) {
+		if (ending_signal_is_pending()) {
 			errno = EINTR;
 			return -1;
 		}
@@ -231,13 +226,10 @@ bool output_file_same(const struct output_file *a, const struct output_file *b)
 /* Some file systems have no owners, and the profile matters more than who owns it. */
 static void give_to_sudo_user(int fd)
 {
-	u64 user, group;
+	struct identity user;
 
-	if (geteuid() || !read_number(getenv("SUDO_UID"), UINT32_MAX - 1, &user))
-		return;
-	if (!read_number(getenv("SUDO_GID"), UINT32_MAX - 1, &group))
-		group = (gid_t)-1;
-	(void)!fchown(fd, user, group);
+	if (!geteuid() && sudo_identity(&user))
+		(void)!fchown(fd, user.uid, user.gid);
 }
 
 int output_file_begin(struct output_file *file, bool private, struct error *error)

@@ -1,6 +1,7 @@
 #include "cli/show_options.h"
 
 #include <strings.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "cli/commands.h"
@@ -120,9 +121,8 @@ static int parse_percent(const char *text, double *out, struct error *error)
 
 static const struct format *format_of_file(const char *path)
 {
-	return strcasecmp(strrchr(path, '.') ?: "", recording_format.ending) ?
-		       format_by_ending(path) :
-		       &recording_format;
+	return has_ending(path, recording_format.ending) ? &recording_format :
+							   format_by_ending(path);
 }
 
 static bool is_stream(const char *path)
@@ -240,4 +240,27 @@ void show_options_free(struct show_options *options)
 {
 	array_free(&options->destinations);
 	proguard_free(&options->labels.proguard);
+}
+
+void fit_to_terminal(struct report *report, int fd)
+{
+	struct winsize size;
+
+	if (ioctl(fd, TIOCGWINSZ, &size))
+		return;
+	report->columns = size.ws_col;
+	report->colour = !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+void pick_show_options(struct picked_options *picked, const char *const *names)
+{
+	size_t count = 1;
+
+	*picked = (struct picked_options){ { picked->list, show_argp.parser },
+					   { { .doc = "Frames and names:" } } };
+	for (; *names && count <= MOST_PICKED_OPTIONS; names++)
+		for (const struct argp_option *option = option_list; option->key || option->doc;
+		     option++)
+			if (option->name && !strcmp(option->name, *names))
+				picked->list[count++] = *option;
 }

@@ -28,3 +28,17 @@ extern const struct argp show_argp;
 extern const struct format recording_format;
 
 void show_options_free(struct show_options *options);
+
+/* If the descriptor is a terminal, gives the report its width and, unless unwanted, colour. */
+void fit_to_terminal(struct report *report, int fd);
+
+#define MOST_PICKED_OPTIONS 12
+
+/* The part of these options that top or annotate has a use for. */
+struct picked_options {
+	struct argp argp; /* an option group whose input is a struct show_options */
+	struct argp_option list[MOST_PICKED_OPTIONS + 2];
+};
+
+/* By their long names, which end with NULL. */
+void pick_show_options(struct picked_options *picked, const char *const *names);

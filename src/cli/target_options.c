@@ -127,12 +127,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	int status = set_option(state->input, key, value, &error);
 
-	for (const struct argp_option *option = option_list;
-	     status < 0 && (option->key || option->doc); option++)
-		if (option->key == key)
-			argp_failure(state, EXIT_USAGE, 0, "--%s: %s", option->name, error.message);
 	if (status < 0)
-		argp_failure(state, EXIT_USAGE, 0, "%s", error.message);
+		refuse_option(state, option_list, key, &error);
 	return status;
 }
 

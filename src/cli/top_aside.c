@@ -1,7 +1,8 @@
 #include "cli/top_aside.h"
 
 #include <fcntl.h>
-#include <signal.h>
+
+#include "base/signals.h"
 
 #define KEPT (64 * KIB)
 
@@ -46,18 +47,13 @@ static void *keep_reading(void *aside)
 
 void aside_restore(struct aside *aside)
 {
-	sigset_t all, before;
-
 	for (int fd = 0; fd < (int)COUNT_OF(aside->saved); fd++) {
 		if (aside->saved[fd] >= 0)
 			dup2(aside->saved[fd], fd);
 		close_at(&aside->saved[fd]);
 	}
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	aside->is_reading =
-		aside->pipe >= 0 && !pthread_create(&aside->reader, NULL, keep_reading, aside);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	aside->is_reading = aside->pipe >= 0 &&
+			    !thread_start(&aside->reader, "bprof-aside", keep_reading, aside);
 }
 
 /* The command's children may hold the pipe open for ever. */

@@ -7,7 +7,7 @@
 
 /* An option's key is FIRST_KEY plus its place here. */
 static const struct argp_option options[] = {
-	{ .doc = "Filters (values of one field are alternatives, and exclude wins):" },
+	{ .doc = "Filters (values of one field are alternatives, and exclude wins):", .group = 11 },
 	{ "mode", FIRST_KEY + 1, "MODE", 0, "on-cpu, off-cpu, on-off-cpu or mixed-on-off-cpu" },
 	{ "state", FIRST_KEY + 2, "LIST", 0,
 	  "Only waits that are sleeping, uninterruptible, stopped, blocked (those three) or "

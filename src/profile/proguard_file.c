@@ -18,15 +18,6 @@ void proguard_file_destroy(struct proguard_file *file)
 	free(file);
 }
 
-static char *trim(char *text)
-{
-	char *end = text + strlen(text);
-
-	while (end > text && isspace((u8)end[-1]))
-		*--end = '\0';
-	return text + strspn(text, " \t");
-}
-
 static bool is_name(const char *text)
 {
 	return *text && !strpbrk(text, " \t;");
@@ -56,7 +47,8 @@ static bool parse_method(char *at, struct mapped_method *method)
 		return false;
 
 	char *declaration = strsep(&at, "("), *parameters = strsep(&at, ")");
-	char *name = trim(declaration + strcspn(declaration, " \t")), *dot = strrchr(name, '.');
+	char *name = trim_spaces(declaration + strcspn(declaration, " \t")),
+	     *dot = strrchr(name, '.');
 
 	if (!at || !is_name(name))
 		return false;
@@ -111,12 +103,13 @@ static int parse_line(struct proguard_file *file, char *line, struct error *erro
 	if (arrow) {
 		*arrow = '\0';
 
-		char *left = trim(line), *right = trim(arrow + 2), *colon = strchr(right, ':');
+		char *left = trim_spaces(line), *right = trim_spaces(arrow + 2),
+		     *colon = strchr(right, ':');
 		struct mapped_method method = { right };
 
 		if (colon && !colon[1]) {
 			*colon = '\0';
-			if (is_name(left) && is_name(trim(right)))
+			if (is_name(left) && is_name(trim_spaces(right)))
 				return add_class(file, left, right, error);
 		} else if (file->classes.count && is_name(right)) {
 			if (!strchr(left, '(') && strpbrk(left, " \t"))
@@ -136,7 +129,7 @@ static int parse_line(struct proguard_file *file, char *line, struct error *erro
 static void blank_out(char *text, const char *unwanted)
 {
 	for (char *at = text; *at; at++)
-		if (*at == *unwanted && !strncmp(at, unwanted, strlen(unwanted)))
+		if (starts_with(at, unwanted))
 			memset(at, ' ', strlen(unwanted));
 }
 
@@ -150,7 +143,7 @@ static int parse_lines(struct proguard_file *file, struct error *error)
 		size_t length = strcspn(next, "\r\n");
 		bool has_two_endings = next[length] == '\r' && next[length + 1] == '\n';
 
-		if (parse_line(file, trim(strsep(&next, "\r\n")), error))
+		if (parse_line(file, trim_spaces(strsep(&next, "\r\n")), error))
 			return fail(error, EINVAL, "line %zu: %s", number, error->message);
 		if (has_two_endings)
 			next++;

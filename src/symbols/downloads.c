@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/late_library.h"
+#include "base/signals.h"
 #include "symbols/user_files.h"
 
 #define THREADS 4
@@ -197,7 +198,7 @@ static void enqueue(struct downloads *downloads, download_id id)
 	pthread_t thread;
 
 	if (downloads->threads.count < THREADS &&
-	    !pthread_create(&thread, NULL, run_client, downloads))
+	    !thread_start(&thread, "bprof-download", run_client, downloads))
 		array_push(&downloads->threads, thread);
 	if (!downloads->threads.count || downloads->queue.count >= MAX_WAITING) {
 		*status = (struct download_status){ DOWNLOAD_FAILED, EAGAIN };

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/array.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
@@ -139,13 +140,6 @@ static bool parse_line(struct kallsyms *kallsyms, char *line)
 	return true;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct span *a = left, *b = right;
-
-	return COMPARE(a->start, b->start);
-}
-
 /*
  * The file gives no sizes. A function reaches the next symbol of its own module. Failing one, only
  * the rest of its page is sure to be its own.
@@ -274,25 +268,10 @@ bool kallsyms_hidden(const struct kallsyms *kallsyms)
 	return kallsyms->hidden;
 }
 
-static size_t first_ending_after(const span_list *list, u64 address)
-{
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (list->items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
 /* Puts `program`, or nothing if it has no name, in place of those that it overlaps. */
 static void replace_programs(span_list *list, struct span program)
 {
-	size_t first = first_ending_after(list, program.start), last = first;
+	size_t first = array_count_up_to_by(list, end, program.start), last = first;
 	size_t added = program.name != NULL;
 
 	array_reserve(list, 1);
@@ -322,7 +301,7 @@ bool kallsyms_find(const struct kallsyms *kallsyms, u64 address, struct kernel_s
 	const span_list *lists[] = { &kallsyms->programs, &kallsyms->modules, &kallsyms->kernel };
 
 	for (size_t i = 0; i < COUNT_OF(lists) && !kallsyms->hidden; i++) {
-		size_t at = first_ending_after(lists[i], address);
+		size_t at = array_count_up_to_by(lists[i], end, address);
 
 		if (at < lists[i]->count && lists[i]->items[at].start <= address) {
 			const struct span *span = &lists[i]->items[at];

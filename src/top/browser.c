@@ -114,7 +114,7 @@ static void save(struct browser *browser)
 	struct error error;
 	size_t size;
 
-	if ((format && format->needs_history) || !strcasecmp(strrchr(path, '.') ?: "", ".bprof")) {
+	if ((format && format->needs_history) || has_ending(path, ".bprof")) {
 		text_add(
 			&browser->notice,
 			"Not saved: that needs a timeline, which `bprof mixed -o` keeps. Try .svg");

@@ -19,6 +19,7 @@ Test(parse, durations_are_exact_and_strict)
 	cr_assert(duration("10") == 10000000000 && duration("2.5") == 2500000000);
 	cr_assert(duration("500ms") == 500000000 && duration("2M") == 120000000000);
 	cr_assert(duration("0.3") == 300000000 && duration(".05us") == 50);
+	cr_assert(duration("2d") == 172800000000000);
 	for (size_t i = 0; i < COUNT_OF(wrong); i++)
 		cr_assert(duration(wrong[i]) == UINT64_MAX, "%s", wrong[i]);
 }
