@@ -1,6 +1,6 @@
 # make          builds $(BUILD)/bprof
 # make tests    builds the test programs and their workloads; scripts/test runs them
-# make install, make static and make deb are described in docs/install.md
+# make install, make static and make deb are described in docs/getting-started.md
 # A folder with targets or libraries of its own has a build.mk.
 
 VERSION := 0.1.0

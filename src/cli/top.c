@@ -310,9 +310,11 @@ int top_main(int argc, char **argv)
 	struct top top = { .view = view_create() };
 	struct error error;
 
-	pick_show_options(&frames, (const char *[]){ "threads", "user-only", "kernel-only", "symfs",
-						     "kallsyms", "show-ip", "no-inline",
-						     "no-demangle", NULL });
+	pick_show_options(&frames,
+			  (const char *[]){ "threads", "user-only", "kernel-only", "symfs",
+					    "kallsyms", "show-ip", "no-inline", "no-demangle",
+					    "show-runtime-frames", "no-merge-methods",
+					    "proguard-mapping", NULL });
 	live_init(&top.live, true, true);
 	top.live.target.session.capture.unhurried = true;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top);
