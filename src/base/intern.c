@@ -109,14 +109,14 @@ u32 intern_add(struct intern *table, const void *bytes, size_t size)
 
 u32 intern_add_fixed(struct intern *table, const void *bytes, size_t size)
 {
-	if (!table->slots)
+	if (!table->slot_count)
 		table->fixed_size = size;
 	return intern_add(table, bytes, size);
 }
 
 u32 intern_find(const struct intern *table, const void *bytes, size_t size)
 {
-	if (!table->slots)
+	if (!table->slot_count)
 		return INTERN_ABSENT;
 	return find_slot(table, XXH3_64bits(bytes, size), bytes, size)->id_plus_one - 1;
 }
