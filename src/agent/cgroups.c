@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/file.h"
 #include "base/parse.h"
 #include "base/signals.h"
 #include "base/sorted.h"
@@ -48,13 +49,10 @@ void cgroup_choose_path(text_buffer *path, const char *text)
 static char *read_process_file(u32 pid, const char *name)
 {
 	auto_free char *path = xasprintf("/proc/%u/%s", pid, name);
-	auto_fclose FILE *file = fopen(path, "re");
-	char *text = NULL;
+	text_buffer text = { 0 };
 
-	if (file && getdelim(&text, &(size_t){ 0 }, '\0', file) > 0)
-		return text;
-	free(text);
-	return xstrdup("");
+	file_read(path, MIB, &text);
+	return text.items;
 }
 
 static bool is_kernel_thread(u32 pid)

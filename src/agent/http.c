@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/late_library.h"
 
 #define CONNECT_TIMEOUT_SECONDS 10L
@@ -91,17 +92,11 @@ static int set_url(struct http *http, CURLU *url, const struct agent_options *op
 
 static int read_file(const char *path, size_t most, text_buffer *text, struct error *error)
 {
-	auto_fclose FILE *file = fopen(path, "re");
-	auto_free char *bytes = xcalloc(most + 1, 1);
-	size_t size = file ? fread(bytes, 1, most + 1, file) : 0;
-	int code = !file || ferror(file) ? errno : 0;
+	int status = file_read(path, most, text);
 
-	text_add_bytes(text, bytes, size);
-	if (code)
-		return fail(error, code, "%m");
-	if (size > most)
+	if (status == -EFBIG)
 		return fail(error, EFBIG, "it is over %zu KiB", most / KIB);
-	return 0;
+	return status ? fail(error, -status, "%m") : 0;
 }
 
 static char *trim(text_buffer *text)

@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 
+#define PIECE (64 * KIB)
+
 int file_find(int root, const char *path, u64 resolve)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | resolve };
@@ -28,6 +30,23 @@ int file_reopen(int fd)
 char *file_descriptor_path(int fd)
 {
 	return xasprintf("/proc/self/fd/%d", fd);
+}
+
+int file_read(const char *path, size_t most, text_buffer *text)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int status = fd < 0 ? -errno : 0;
+	size_t start = text->count;
+
+	array_reserve(text, 1);
+	for (ssize_t got = 1; !status && got;) {
+		array_reserve(text, PIECE + 1);
+		got = TEMP_FAILURE_RETRY(read(fd, text->items + text->count, PIECE));
+		text->count += MAX(got, 0);
+		status = got < 0 ? -errno : text->count - start > most ? -EFBIG : 0;
+	}
+	text->items[text->count] = '\0';
+	return status;
 }
 
 struct file_stamp file_stamp(int fd)

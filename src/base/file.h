@@ -1,9 +1,9 @@
-/* Careful handling of files that others own: finding them, opening them, and seeing them change. */
+/* Finding files that others own, reading them, and seeing them change. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "base/base.h"
+#include "base/text.h"
 
 /*
  * An O_PATH descriptor for `path` as a process whose root is `root` would find it, or -1 with
@@ -17,6 +17,12 @@ int file_reopen(int fd);
 
 /* A path, to be freed, that leads this process to what the descriptor stands for. */
 char *file_descriptor_path(int fd);
+
+/*
+ * Adds all of a file or pipe to `text`, which is a string afterwards, whatever happens. Fails with
+ * -EFBIG if there is more than `most`; the text then has at least that much.
+ */
+int file_read(const char *path, size_t most, text_buffer *text);
 
 /* What changes when a file is overwritten in place, and not when it is renamed or deleted. */
 struct file_stamp {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "base/late_library.h"
 #include "base/worker.h"
 #include "capture/capture.h"
@@ -75,12 +76,12 @@ static bool show_needs(bool verbose, bool *has_resume_hook)
 
 static int check_kernel_names(struct error *error)
 {
-	auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
-	auto_free char *text = xcalloc(KALLSYMS_SAMPLE, 1);
+	auto_array text_buffer text = { 0 };
 	struct kallsyms *symbols;
-	int status = file ? kallsyms_parse(text, fread(text, 1, KALLSYMS_SAMPLE, file), &symbols) :
-			    -errno;
+	int status = file_read("/proc/kallsyms", KALLSYMS_SAMPLE, &text);
 
+	if (!status || status == -EFBIG)
+		status = kallsyms_parse(text.items, text.count, &symbols);
 	if (status)
 		return fail(error, -status, "cannot read /proc/kallsyms: %m");
 	if (kallsyms_hidden(symbols))

@@ -247,9 +247,8 @@ static void say_last_words(struct top *top)
 	}
 	print_recording_warnings("warning", profile);
 	describe_quality(&line, &profile->run.quality);
-	fprintf(stderr, "bprof: %s, %s%s\n",
-		figure_time(profile->run.end - profile->run.start).text, line.items,
-		profile->run.quality.lost_records ? "" : ", nothing lost");
+	say_format("%s, %s%s", figure_time(profile->run.end - profile->run.start).text, line.items,
+		   profile->run.quality.lost_records ? "" : ", nothing lost");
 }
 
 static int capture_and_show(struct top *top, struct sink *sink, struct aside *aside,
@@ -315,6 +314,7 @@ int top_main(int argc, char **argv)
 					    "kallsyms", "show-ip", "no-inline", "no-demangle",
 					    "show-runtime-frames", "no-merge-methods",
 					    "proguard-mapping", NULL });
+	view_restore_names(top.view, &top.show.labels.proguard);
 	live_init(&top.live, true, true);
 	top.live.target.session.capture.unhurried = true;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &top);

@@ -47,8 +47,6 @@ struct client {
 	__typeof__(debuginfod_end) *end;
 };
 
-#define library_function(library, name) ((__typeof__(name) *)dlsym(library, #name))
-
 static struct download *download_at(struct downloads *downloads, download_id id)
 {
 	return column_at(&downloads->by_id, id, struct download);

@@ -1,9 +1,9 @@
 #include "symbols/kallsyms.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/sorted.h"
 #include "base/text.h"
 
@@ -193,14 +193,14 @@ static void separate_programs(struct kallsyms *kallsyms)
 }
 
 /* Takes over the text. */
-static int parse_text(byte_array *text, struct kallsyms **out)
+static int parse_text(text_buffer *text, struct kallsyms **out)
 {
 	struct kallsyms *kallsyms = xcalloc(1, sizeof(*kallsyms));
 	bool understood = false;
 
 	memset(array_extend(text, sizeof(u64)), 0, sizeof(u64)); /* for word_length */
-	kallsyms->text = (char *)text->items;
-	*text = (byte_array){ 0 };
+	kallsyms->text = text->items;
+	*text = (text_buffer){ 0 };
 	for (char *rest = kallsyms->text + byte_order_mark_size(kallsyms->text); *rest;) {
 		char *line = rest, *end = strchrnul(line, '\n');
 
@@ -222,7 +222,7 @@ static int parse_text(byte_array *text, struct kallsyms **out)
 
 int kallsyms_parse(const void *text, size_t size, struct kallsyms **out)
 {
-	byte_array copy = { 0 };
+	text_buffer copy = { 0 };
 
 	array_append(&copy, text, size);
 	return parse_text(&copy, out);
@@ -230,19 +230,15 @@ int kallsyms_parse(const void *text, size_t size, struct kallsyms **out)
 
 int kallsyms_load(const char *path, struct kallsyms **out, struct error *error)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	auto_array byte_array text = { 0 };
-	ssize_t got = fd < 0 ? -1 : 1;
+	auto_array text_buffer text = { 0 };
 
 	array_reserve(&text, 16 * MIB); /* untouched pages are free, and growing is not */
-	while (got > 0 && text.count <= MAX_FILE_SIZE) {
-		array_reserve(&text, MIB);
-		got = read(fd, text.items + text.count, MIB);
-		text.count += MAX(got, 0);
-	}
-	if (got < 0)
-		return fail(error, errno, "cannot read kernel symbols from %s: %m", path);
-	if (got || parse_text(&text, out))
+
+	int status = file_read(path, MAX_FILE_SIZE, &text);
+
+	if (status && status != -EFBIG)
+		return fail(error, -status, "cannot read kernel symbols from %s: %m", path);
+	if (status || parse_text(&text, out))
 		return fail(error, EINVAL,
 			    "%s is not a list of kernel symbols in UTF-8 or ASCII; "
 			    "save one with: sudo cat /proc/kallsyms > FILE",

@@ -37,3 +37,13 @@ Test(parse, lists_take_commas_spaces_and_for_cpus_ranges)
 		  parse_numbers(" ", 100, &list, &error));
 	cr_assert(parse_numbers("101", 100, &list, &error) && parse_cpus("3-1", &list, &error));
 }
+
+Test(parse, sizes_go_by_1024)
+{
+	struct error error;
+	u64 size;
+
+	cr_assert(!parse_size("500M", &size, &error) && size == 524288000);
+	cr_assert(!parse_size("1.5gib", &size, &error) && size == 1610612736);
+	cr_assert(parse_size("100", &size, &error) && parse_size("5X", &size, &error));
+}
