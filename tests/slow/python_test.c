@@ -66,7 +66,8 @@ static void check_layout(const char *python)
 	struct nursery *nursery;
 	struct error error;
 
-	cr_assert(!fstat(file.fd, &file.status) && !nursery_create(&nursery, &error));
+	file.stamp = file_stamp(file.fd);
+	cr_assert(!nursery_create(&nursery, &error));
 	cr_assert(python_builds_find(python_builds_create(nursery, profile_create()),
 				     &(struct space){ { &mapping, 1 } }, &build));
 	cr_assert(!memcmp(&build.lesson.layout, slurp("layout"), sizeof(struct python_layout)));
