@@ -39,6 +39,12 @@ static inline void *table_get(const struct table *table, u64 key)
 	return table->count ? table_slot(table, key)->value : NULL;
 }
 
+static inline void table_prefetch(const struct table *table, u64 key)
+{
+	if (table->count)
+		__builtin_prefetch(&table->slots[table_home(table, key)]);
+}
+
 /* Visits each used slot. The table must not change meanwhile. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define table_for_each(slot, table)                                       \

@@ -11,6 +11,7 @@
 
 /* The engine is woken at this size, at which a tree still fits in the cache. */
 #define NODES_BEFORE_SWAP 1024
+#define LOOK_AHEAD 24 /* intervals */
 /* Totals are packed in a run that goes on unwatched, with at most this part of a core. */
 #define QUIET_BEFORE_PACKING (10 * SECOND)
 #define PACKING_INTERVAL (2 * SECOND)
@@ -48,7 +49,7 @@ struct histogram {
 	/* The source's. */
 	struct sink sink;
 	ARRAY(struct interval_sums) sums;
-	struct column place_of_thread; /* in `sums`, plus one */
+	ARRAY(u32) place_of_thread; /* in `sums`, plus one */
 
 	/* Shared. */
 	pthread_mutex_t mutex;
@@ -166,7 +167,10 @@ static void add_samples(struct sink *sink, const struct sample *samples, size_t 
 
 static inline struct interval_sums *sums_of(struct histogram *histogram, thread_id thread)
 {
-	u32 *place = column_at(&histogram->place_of_thread, thread, u32);
+	while (thread >= histogram->place_of_thread.count)
+		array_push(&histogram->place_of_thread, 0);
+
+	u32 *place = &histogram->place_of_thread.items[thread];
 
 	if (!*place) {
 		array_push(&histogram->sums, { .thread = thread });
@@ -184,26 +188,40 @@ static void add_totals(struct interval_sums *sums, const struct state_totals *to
 	sums->longest_wait = MAX(sums->longest_wait, totals->longest_wait);
 }
 
+static inline void add_interval(struct interval_sums *sums, const struct interval *interval)
+{
+	bool switched = interval->flags & INTERVAL_SWITCHED_OUT;
+	u64 length = interval->end - interval->start;
+
+	sums->last = interval->end;
+	if (interval->totals)
+		return add_totals(sums, interval->totals);
+	sums->time[interval->state] += length;
+	sums->switches += switched;
+	sums->waited =
+		state_is_waiting(interval->state) ? (switched ? 0 : sums->waited) + length : 0;
+	sums->longest_wait = MAX(sums->longest_wait, sums->waited);
+}
+
 /* These come by the million, so they are summed before any tree or lock. */
 static void add_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct histogram *histogram = container_of(sink, struct histogram, sink);
 
-	for (const struct interval *one = intervals; one < intervals + count; one++) {
-		struct interval_sums *sums = sums_of(histogram, one->thread);
-		bool switched = one->flags & INTERVAL_SWITCHED_OUT;
-		u64 length = one->end - one->start;
+	for (const struct interval *one = intervals, *end = one + count; one < end;) {
+		/* The sums of thousands of threads do not stay in the cache. */
+		if (end - one > LOOK_AHEAD) {
+			struct interval_sums *later = sums_of(histogram, one[LOOK_AHEAD].thread);
 
-		sums->last = one->end;
-		if (one->totals) {
-			add_totals(sums, one->totals);
-			continue;
+			__builtin_prefetch(later->time);
+			__builtin_prefetch(&later->last);
 		}
-		sums->time[one->state] += length;
-		sums->switches += switched;
-		sums->waited =
-			state_is_waiting(one->state) ? (switched ? 0 : sums->waited) + length : 0;
-		sums->longest_wait = MAX(sums->longest_wait, sums->waited);
+
+		struct interval_sums *sums = sums_of(histogram, one->thread);
+
+		do
+			add_interval(sums, one++);
+		while (one < end && one->thread == sums->thread);
 	}
 }
 
@@ -233,8 +251,7 @@ static void keep_waiting_threads(struct histogram *histogram)
 	u32 kept = 0;
 
 	array_for_each(sums, &histogram->sums) {
-		*column_at(&histogram->place_of_thread, sums->thread, u32) =
-			sums->waited ? kept + 1 : 0;
+		histogram->place_of_thread.items[sums->thread] = sums->waited ? kept + 1 : 0;
 		if (sums->waited)
 			items[kept++] = (struct interval_sums){ .waited = sums->waited,
 								.thread = sums->thread };
@@ -385,7 +402,7 @@ void histogram_destroy(struct histogram *histogram)
 	pthread_mutex_destroy(&histogram->mutex);
 	column_free(&histogram->inputs[0].nodes);
 	column_free(&histogram->inputs[1].nodes);
-	column_free(&histogram->place_of_thread);
+	array_free(&histogram->place_of_thread);
 	column_free(&histogram->thread_of_name);
 	array_free(&histogram->sums);
 	totals_free(&histogram->totals);

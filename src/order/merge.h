@@ -14,11 +14,19 @@ struct merge_entry {
 };
 
 #define MERGE_KIND_SHIFT 56
+#define MERGE_RUN_BITS 16
+
+typedef ARRAY(struct merge_entry) merge_batch;
 
 struct merge {
 	ARRAY(struct merge_run) runs;
-	ARRAY(struct merge_head) heap; /* of the runs that have records */
-	bool heap_is_stale;
+	/* A tournament among the runs that have records. Each push makes it stale. */
+	ARRAY(struct merge_leaf) leaves;
+	ARRAY(u64) tree;
+	u64 epoch;
+	bool is_stale;
+
+	merge_batch batch;
 	u64 arrivals;
 	u64 released_until;
 	u64 late; /* records that came after a later one had left; they still leave */
@@ -29,9 +37,15 @@ void merge_free(struct merge *merge);
 /* `run` is a small number, such as one for each CPU. Any choice gives the same order. */
 void merge_push(struct merge *merge, u32 run, u64 time, u8 kind, const void *record);
 
-/* The earliest record, if it is no later than `horizon`; else NULL. Borrowed until the next call.
+/*
+ * Pushes an array of records that each begin with their time, at the cost of one. They must be in
+ * order, and no earlier than what the run holds. Such a run takes no single records.
  */
-const struct merge_entry *merge_pop(struct merge *merge, u64 horizon);
+void merge_push_array(struct merge *merge, u32 run, u8 kind, const void *records, u32 count,
+		      u32 size);
+
+/* The next few records, up to `horizon`; NULL if there are none. Borrowed until the next pop. */
+const merge_batch *merge_pop(struct merge *merge, u64 horizon);
 
 static inline u8 merge_kind(const struct merge_entry *entry)
 {

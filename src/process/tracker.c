@@ -53,9 +53,11 @@ void tracker_destroy(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
-	for (const struct merge_entry *entry; (entry = merge_pop(&tracker->changes, NEVER));) {
-		space_free(&((struct change *)entry->record)->mappings);
-		free((void *)entry->record);
+	for (const merge_batch *batch; (batch = merge_pop(&tracker->changes, NEVER));) {
+		array_for_each(entry, batch) {
+			space_free(&((struct change *)entry->record)->mappings);
+			free((void *)entry->record);
+		}
 	}
 	table_for_each(slot, &tracker->by_image) {
 		space_free(&((struct process *)slot->value)->space);
@@ -297,21 +299,23 @@ static bool apply(const struct change *change)
 	return displaced;
 }
 
+static void take_effect(struct tracker *tracker, struct change *change)
+{
+	/* Only when the pipeline is forced ahead: nothing more can be waited for. */
+	if (change->process->first_look == change)
+		tracker_safe_until(tracker, change->read_at);
+	tracker->observer.changed(tracker->observer.context, change->process, apply(change));
+	space_free(&change->mappings);
+	tracker_release(tracker, change->parent);
+	tracker_release(tracker, change->process);
+	free(change);
+}
+
 void tracker_advance(struct tracker *tracker, u64 time)
 {
-	for (const struct merge_entry *entry; (entry = merge_pop(&tracker->changes, time));) {
-		struct change *change = (struct change *)entry->record;
-
-		/* Only when the pipeline is forced ahead: nothing more can be waited for. */
-		if (change->process->first_look == change)
-			tracker_safe_until(tracker, change->read_at);
-		tracker->observer.changed(tracker->observer.context, change->process,
-					  apply(change));
-		space_free(&change->mappings);
-		tracker_release(tracker, change->parent);
-		tracker_release(tracker, change->process);
-		free(change);
-	}
+	for (const merge_batch *batch; (batch = merge_pop(&tracker->changes, time));)
+		array_for_each(entry, batch)
+			take_effect(tracker, (struct change *)entry->record);
 }
 
 void tracker_tidy(struct tracker *tracker)

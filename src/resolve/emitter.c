@@ -24,6 +24,14 @@ u64 emit_sample(struct emitter *emitter, struct sample sample, u64 from)
 	return sample.weight;
 }
 
+void emit_clipped_intervals(struct emitter *emitter, size_t count)
+{
+	for (struct interval *at = &emitter->intervals[emitter->interval_count]; count--; at++)
+		if (interval_clip(at, emitter->start, emitter->end) &&
+		    !emitter_skips(emitter, at->cpu))
+			emitter->intervals[emitter->interval_count++] = *at;
+}
+
 /* It goes by itself, since its totals are borrowed. */
 bool emit_stretch(struct emitter *emitter, struct interval stretch)
 {

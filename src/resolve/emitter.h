@@ -10,7 +10,7 @@ struct emitter {
 	const bool *skipped_cpus; /* or NULL if there are none */
 	size_t sample_count, interval_count;
 	struct sample samples[256];
-	struct interval intervals[1024];
+	struct interval intervals[384];
 };
 
 static inline bool emitter_skips(const struct emitter *emitter, u16 cpu)
@@ -26,21 +26,24 @@ bool emit_stretch(struct emitter *emitter, struct interval stretch);
 /* A wait is also clipped to `from`. Returns the weight that was left of it. */
 u64 emit_sample(struct emitter *emitter, struct sample sample, u64 from);
 
-/* Member by member: a wide load of what was just stored in pieces would stall, a million times a
- * second. */
-static inline void emit_interval(struct emitter *emitter, const struct interval *interval,
-				 thread_id thread)
+/* Intervals are written in place, since they come by the million: ask for room, then emit. */
+static inline struct interval *emitter_room(struct emitter *emitter, size_t count)
 {
-	struct interval *out = &emitter->intervals[emitter->interval_count];
-
-	out->start = MAX(interval->start, emitter->start);
-	out->end = MIN(interval->end, emitter->end);
-	if (out->start >= out->end || emitter_skips(emitter, interval->cpu))
-		return;
-	out->thread = thread;
-	out->cpu = interval->cpu;
-	out->state = interval->state;
-	out->flags = interval->start < emitter->start ? 0 : interval->flags;
-	if (++emitter->interval_count == COUNT_OF(emitter->intervals))
+	if (emitter->interval_count + count > COUNT_OF(emitter->intervals))
 		emitter_flush(emitter);
+	return &emitter->intervals[emitter->interval_count];
+}
+
+void emit_clipped_intervals(struct emitter *emitter, size_t count);
+
+/* They are in order, and there is at least one. */
+static inline void emit_intervals(struct emitter *emitter, size_t count)
+{
+	const struct interval *first = &emitter->intervals[emitter->interval_count];
+
+	if (first->start < emitter->start || first[count - 1].end > emitter->end ||
+	    emitter->skipped_cpus)
+		emit_clipped_intervals(emitter, count);
+	else
+		emitter->interval_count += count;
 }

@@ -5,6 +5,8 @@
 #define RUN(cpu, buffer) (1 + (cpu) * (BUFFER_COUNT + 1) + (buffer))
 #define SWITCH_RUN(cpu) RUN(cpu, BUFFER_COUNT)
 
+_Static_assert(SWITCH_RUN(MAX_CPUS) < 1 << MERGE_RUN_BITS, "the merge has room for every run");
+
 void intake_init(struct intake *intake, struct ring *ring, struct tracker *tracker)
 {
 	*intake = (struct intake){ .ring = ring, .tracker = tracker, .gap_since = NEVER };
@@ -31,9 +33,8 @@ static u64 push_record(struct intake *intake, u32 run, const struct record *reco
 
 static u64 push_switches(struct intake *intake, u32 cpu, const struct switches_record *batch)
 {
-	for (size_t i = 0; i < batch->count; i++)
-		merge_push(&intake->records, SWITCH_RUN(cpu), batch->events[i].time,
-			   RECORD_SWITCHES, &batch->events[i]);
+	merge_push_array(&intake->records, SWITCH_RUN(cpu), RECORD_SWITCHES, batch->events,
+			 batch->count, sizeof(batch->events[0]));
 	return batch->events[batch->count - 1].time;
 }
 
@@ -81,22 +82,25 @@ static u64 push_parcel(struct intake *intake, const struct parcel *parcel, size_
 	return latest;
 }
 
+static void hear(struct intake *intake, const struct merge_entry *entry)
+{
+	const struct thread_record *thread = entry->record;
+
+	if (merge_kind(entry) == RECORD_MAPPING) {
+		tracker_hear_mapping(intake->tracker, entry->record);
+		return;
+	}
+	tracker_hear_thread(intake->tracker, thread);
+	merge_push(&intake->records, RUN(0, BUFFER_SIDEBAND), entry->time, RECORD_THREAD, thread);
+	/* A hook sees one thread change sides; the rest of its process may have too. */
+	intake->wants_census |= thread->news == THREAD_JOINED || thread->news == THREAD_LEFT;
+}
+
 static void hear_until(struct intake *intake, u64 time)
 {
-	for (const struct merge_entry *entry; (entry = merge_pop(&intake->early, time));) {
-		const struct thread_record *thread = entry->record;
-
-		if (merge_kind(entry) == RECORD_MAPPING) {
-			tracker_hear_mapping(intake->tracker, entry->record);
-			continue;
-		}
-		tracker_hear_thread(intake->tracker, thread);
-		merge_push(&intake->records, RUN(0, BUFFER_SIDEBAND), entry->time, RECORD_THREAD,
-			   thread);
-		/* A hook sees one thread change sides; the rest of its process may have too. */
-		intake->wants_census |=
-			thread->news == THREAD_JOINED || thread->news == THREAD_LEFT;
-	}
+	for (const merge_batch *batch; (batch = merge_pop(&intake->early, time));)
+		array_for_each(entry, batch)
+			hear(intake, entry);
 	if (intake->gap_since != NEVER) {
 		tracker_hear_gap(intake->tracker, intake->gap_since);
 		intake->gap_since = NEVER;

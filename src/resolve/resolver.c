@@ -1,5 +1,7 @@
 #include "resolve/resolver.h"
 
+#include "resolve/accounts.h"
+
 /* In glibc's pthread_mutex_t: the owner's tid, then the number of users. */
 #define MUTEX_OWNER_OFFSET 8
 
@@ -250,40 +252,6 @@ static void charge_open_wait(struct resolver *resolver, struct thread *thread,
 	open->charged_until = sample.time;
 }
 
-static void account_totals(struct resolver *resolver, struct thread *thread,
-			   const struct wait_totals *summed)
-{
-	struct state_totals totals;
-	struct interval stretch;
-
-	if (!timeline_take_totals(&thread->timeline, summed, &stretch, &totals) || thread->own)
-		return;
-	stretch.thread = threads_id(&resolver->threads, thread);
-	if (emit_stretch(&resolver->emitter, stretch))
-		resolver->profile->run.quality.summed_switches += totals.switches;
-}
-
-static void take_totals(struct resolver *resolver, const struct totals_record *record)
-{
-	struct thread *thread = table_get(&resolver->threads.by_serial, record->event.serial);
-
-	if (thread)
-		account_totals(resolver, thread, &record->totals);
-	threads_switch(&resolver->threads, &record->event);
-}
-
-static void account_thread(struct resolver *resolver, struct thread *thread,
-			   const struct thread_record *record)
-{
-	if (record->totals.seal != totals_seal(&record->totals)) {
-		resolver->wants_census = true;
-		return;
-	}
-	account_totals(resolver, thread, &record->totals);
-	threads_account(&resolver->threads, thread, &record->wait, record->header.time, false);
-	charge_open_wait(resolver, thread, record);
-}
-
 static void take_thread(struct resolver *resolver, const struct thread_record *record)
 {
 	struct threads *threads = &resolver->threads;
@@ -296,8 +264,10 @@ static void take_thread(struct resolver *resolver, const struct thread_record *r
 		threads_describe(threads, thread, record);
 	if (record->news != THREAD_BYSTANDER) {
 		charge_lost_time(resolver, thread, &record->lost, record->wait.number, time);
-		if (resolver->profile->run.off_cpu)
-			account_thread(resolver, thread, record);
+		if (resolver->profile->run.off_cpu && account_thread(threads, thread, record))
+			charge_open_wait(resolver, thread, record);
+		else if (resolver->profile->run.off_cpu)
+			resolver->wants_census = true;
 	}
 	if (!was_nameless)
 		threads_describe(threads, thread, record);
@@ -324,7 +294,7 @@ static void take_other(struct resolver *resolver, enum record_kind kind, const v
 	case RECORD_THREAD:
 		return take_thread(resolver, record);
 	case RECORD_TOTALS:
-		return take_totals(resolver, record);
+		return account_totals(&resolver->threads, record);
 	case RECORD_KERNEL_SYMBOL:
 		return kernel_stacks_note_program(resolver->kernel_stacks, record);
 	case RECORD_PAGE:
@@ -338,17 +308,26 @@ static void take_other(struct resolver *resolver, enum record_kind kind, const v
 	}
 }
 
-void resolver_drain(struct resolver *resolver, struct intake *intake)
+static void take_batch(struct resolver *resolver, const merge_batch *batch)
 {
-	for (const struct merge_entry *entry; (entry = intake_next(intake));) {
-		resolver->threads.now = entry->time;
+	const struct merge_entry *entry = batch->items, *end = entry + batch->count;
+
+	while (entry < end) {
 		if (merge_kind(entry) == RECORD_SWITCHES) {
-			threads_switch(&resolver->threads, entry->record);
+			entry += account_switches(&resolver->threads, entry, end - entry);
 			continue;
 		}
+		resolver->threads.now = entry->time;
 		tracker_advance(resolver->tracker, entry->time);
 		take_other(resolver, merge_kind(entry), entry->record);
+		entry++;
 	}
+}
+
+void resolver_drain(struct resolver *resolver, struct intake *intake)
+{
+	for (const merge_batch *batch; (batch = intake_next(intake));)
+		take_batch(resolver, batch);
 	tracker_advance(resolver->tracker, intake->horizon);
 	resolver->enclosures.count = 0;
 	emitter_flush(&resolver->emitter);

@@ -145,15 +145,9 @@ static string_id add_name(struct profile *profile, const char name[NAME_SIZE])
 	return intern_add(&profile->strings, name, strnlen(name, NAME_SIZE));
 }
 
-thread_id threads_id(struct threads *threads, struct thread *thread)
+thread_id threads_new_id(struct threads *threads, struct thread *thread)
 {
 	const struct process *process = thread->process;
-
-	if (thread->in_crowd_until && threads->now > thread->in_crowd_until && !thread->exiting)
-		thread->in_crowd_until = thread->id = 0;
-	if (thread->id && (!process || process->renames == thread->process_renames))
-		return thread->id;
-
 	struct profile_thread named = {
 		.serial = thread->serial,
 		.process_serial = process ? process->serial : 0,
@@ -168,27 +162,4 @@ thread_id threads_id(struct threads *threads, struct thread *thread)
 		return thread->id =
 			       profile_add_crowd(threads->profile, named.process_name, named.name);
 	return thread->id = profile_add_thread(threads->profile, named);
-}
-
-void threads_account(struct threads *threads, struct thread *thread, const struct wait *wait,
-		     u64 time, bool resumed)
-{
-	struct interval intervals[MAX_INTERVALS_PER_REPORT];
-	size_t count = timeline_report(&thread->timeline, wait, time, resumed, intervals);
-	thread_id id = count ? threads_id(threads, thread) : 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (!thread->own || intervals[i].state == STATE_RUNNING)
-			emit_interval(threads->emitter, &intervals[i], id);
-}
-
-void threads_switch(struct threads *threads, const struct switch_event *event)
-{
-	struct thread *thread =
-		table_get(&threads->by_serial, event->serial) ?:
-			threads_get(threads, event->serial, event->wait.left_at, &event->wait);
-
-	threads_account(threads, thread, &event->wait, event->time, true);
-	if (event->wait.state == KERNEL_DEAD)
-		threads_remove(threads, thread);
 }

@@ -16,12 +16,15 @@ struct open_wait {
 };
 
 struct thread {
-	struct timeline timeline;
+	/* Every switch touches these, and the start of the timeline. */
 	thread_id id; /* 0 until needed under the current names */
 	u32 process_renames;
 	u64 in_crowd_until;	 /* or 0 */
 	struct process *process; /* NULL if its record was lost */
-	bool own, exiting;
+	bool own;
+	struct timeline timeline;
+
+	bool exiting;
 	u8 absences; /* censuses since it was last heard of */
 	u32 serial, tid, inner_tid;
 	char name[NAME_SIZE];
@@ -61,9 +64,16 @@ void threads_end_census(struct threads *threads, u64 began_at);
 /* Whether a census would drop any. */
 bool threads_linger(const struct threads *threads);
 
-thread_id threads_id(struct threads *threads, struct thread *thread);
+/* Gives the thread an id under its current names. */
+thread_id threads_new_id(struct threads *threads, struct thread *thread);
 
-/* Emits the intervals that follow from a report; see timeline_report. */
-void threads_account(struct threads *threads, struct thread *thread, const struct wait *wait,
-		     u64 time, bool resumed);
-void threads_switch(struct threads *threads, const struct switch_event *event);
+static inline thread_id threads_id(struct threads *threads, struct thread *thread)
+{
+	const struct process *process = thread->process;
+
+	if (thread->in_crowd_until && threads->now > thread->in_crowd_until && !thread->exiting)
+		thread->in_crowd_until = thread->id = 0;
+	if (thread->id && (!process || process->renames == thread->process_renames))
+		return thread->id;
+	return threads_new_id(threads, thread);
+}

@@ -10,6 +10,7 @@
 
 #define PASS (25 * MILLISECOND)
 #define PASSES 40
+#define CHECKPOINT (10 * PASS)
 #define SWITCHES_A_SECOND 20000000
 #define SAMPLES_A_SECOND 500000
 #define THREADS_PER_CPU 16
@@ -182,8 +183,10 @@ static void assemble(struct replay *replay, struct profile *profile, struct sink
 	replay->programs.cpu_count = replay->cpu_count;
 	replay->programs.flush_program = -1;
 	replay->programs.cpus = xcalloc(replay->cpu_count, sizeof(struct cpu_state));
-	replay->reader = (struct reader){ reader_create_ring(replay->cpu_count), &replay->programs,
-					  xcalloc(replay->cpu_count, sizeof(struct reader_cpu)) };
+	replay->reader =
+		(struct reader){ .ring = reader_create_ring(replay->cpu_count),
+				 .programs = &replay->programs,
+				 .cpus = xcalloc(replay->cpu_count, sizeof(struct reader_cpu)) };
 	for (u32 cpu = 0; cpu < replay->cpu_count; cpu++)
 		open_fake_buffers(&replay->reader.cpus[cpu].events, replay->cpu_count);
 	resolver->profile = resolver->user_stacks.profile = profile;
@@ -194,6 +197,20 @@ static void assemble(struct replay *replay, struct profile *profile, struct sink
 	resolver->threads = (struct threads){ profile, resolver->tracker, &resolver->emitter };
 	resolver->emitter = (struct emitter){ sink, SECOND, NEVER };
 	intake_init(&replay->intake, replay->reader.ring, resolver->tracker);
+}
+
+/* All but what the merge still holds back, which is about a hundredth. */
+static bool all_arrived(const struct replay *replay, struct histogram *histogram, bool samples)
+{
+	struct snapshot snapshot = histogram_snapshot(histogram, 1);
+	u64 arrived = samples ? replay->resolver.profile->run.quality.whole_stacks : 0, lost = 0;
+
+	array_for_each(thread, &snapshot.threads) {
+		arrived += samples ? 0 : thread->switches;
+		lost += thread->exact[STATE_LOST];
+	}
+	snapshot_free(&snapshot);
+	return arrived > 0.98 * replay->records && !lost && !replay->intake.records.late;
 }
 
 int main(int argc, char **argv)
@@ -228,6 +245,8 @@ int main(int argc, char **argv)
 
 		while (intake_refill(&replay.intake))
 			resolver_drain(&replay.resolver, &replay.intake);
+		if (!(now % CHECKPOINT))
+			histogram_sink(histogram)->checkpoint(histogram_sink(histogram), NULL);
 		reading += middle - start;
 		resolving += clock_read(CLOCK_THREAD_CPUTIME_ID) - middle;
 	}
@@ -237,9 +256,6 @@ int main(int argc, char **argv)
 	double millions = replay.records * 1e3;
 
 	printf("reader %.1f, resolver %.2f", millions / reading, millions / resolving);
-	if (profile->run.quality.samples)
-		printf(", histogram %.1f", millions / collapsing);
-	printf(" million a second\n");
-	return profile->run.quality.samples != profile->run.quality.whole_stacks ||
-	       replay.intake.records.late;
+	printf(", histogram %.1f million a second\n", millions / collapsing);
+	return !all_arrived(&replay, histogram, !strcmp(argv[2], "samples"));
 }

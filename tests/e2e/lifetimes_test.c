@@ -110,7 +110,7 @@ Test(lifetimes, a_stranger_that_takes_a_targets_pid_is_no_target)
 			       "$BPROF mixed -f -p $KEPT,500 -- sh -c 'echo >go; read x <back' &"
 			       "read <go; kill 500; wait 500;" NEXT_PID_IS(
 				       "500") "$W/halves 200 & wait 500 || exit; echo >back; wait %%3\nEND\n" ALONE
-					      "'. ./swap; wait -n; true'");
+					      "'. ./swap; true'");
 
 	assert_at_least(folded_ms(folded, "^sleep;"), 200);
 	assert_absent(folded, "^halves;");
