@@ -1,6 +1,7 @@
 /* bprof dump: a recording's header and records, one a line, in stored order. */
 #include <inttypes.h>
 
+#include "base/digits.h"
 #include "cli/commands.h"
 #include "cli/recording_input.h"
 #include "profile/label.h"
@@ -9,7 +10,9 @@ struct dump {
 	struct inspector inspector;
 	const struct profile *profile;
 	struct labeler *labeler;
+	id_map leaf_of_stack;
 	text_buffer scratch;
+	text_buffer lines; /* stacks, samples and intervals come by the million */
 };
 
 static void print_text(struct dump *dump, const char *field, string_id string)
@@ -19,10 +22,10 @@ static void print_text(struct dump *dump, const char *field, string_id string)
 	printf(" %s=\"%s\"", field, dump->scratch.items);
 }
 
-static void print_if_set(const char *field, u32 value)
+static void print_lines(struct dump *dump)
 {
-	if (value)
-		printf(" %s=%u", field, value);
+	fwrite(dump->lines.items ?: "", 1, dump->lines.count, stdout);
+	dump->lines.count = 0;
 }
 
 static void print_frame(struct dump *dump, frame_id id)
@@ -37,9 +40,12 @@ static void print_stack(struct dump *dump, stack_id id)
 {
 	struct stack stack = profile_stack(dump->profile, id);
 
-	fputs(" frames=", stdout);
-	for (size_t i = 0; i < stack.depth; i++)
-		printf("%s%u", i ? "," : "", stack.frames[i]);
+	text_add(&dump->lines, " frames=");
+	if (stack.depth)
+		text_add_number(&dump->lines, "", stack.frames[0]);
+	for (size_t i = 1; i < stack.depth; i++)
+		text_add_number(&dump->lines, ",", stack.frames[i]);
+	print_lines(dump);
 }
 
 static void print_thread(struct dump *dump, thread_id id)
@@ -65,7 +71,8 @@ static void print_name(struct dump *dump, frame_id id)
 			print_text(dump, "symbol", at->symbol);
 		if (at->source)
 			print_text(dump, "source", at->source);
-		print_if_set("line", at->line);
+		if (at->line)
+			printf(" line=%u", at->line);
 	}
 }
 
@@ -148,69 +155,102 @@ static void print_run(struct inspector *inspector, const struct profile_run *run
 	       run->wakers ? " wakers" : "", finished ? " finished" : "");
 }
 
-static void print_who(const struct dump *dump, const char *row, thread_id thread, u16 cpu, u8 state)
+static void add_who(struct dump *dump, thread_id thread, u16 cpu, u8 state)
 {
-	printf("  %s thread=%u tid=%u cpu=%u state=%s", row, thread,
-	       profile_thread(dump->profile, thread)->tid, cpu, state_name(state));
+	text_add_number(&dump->lines, " thread=", thread);
+	text_add_number(&dump->lines, " tid=", profile_thread(dump->profile, thread)->tid);
+	text_add_number(&dump->lines, " cpu=", cpu);
+	text_add(&dump->lines, " state=");
+	text_add(&dump->lines, state_name(state));
 }
 
-static void print_leaf(struct dump *dump, const struct sample *sample)
+static void add_if_set(text_buffer *line, const char *lead, u32 value)
 {
-	struct stack stack = profile_stack(dump->profile, sample->kernel ?: sample->user);
+	if (value)
+		text_add_number(line, lead, value);
+}
 
-	if (!stack.depth)
-		return;
+static void add_quoted(text_buffer *line, const char *lead, const char *value)
+{
+	text_add(line, lead);
+	text_add(line, value);
+	text_add(line, "\"");
+}
 
-	struct label_range labels = labeler_frame(dump->labeler, stack.frames[0]);
-	const struct label *leaf = labeler_label(dump->labeler, labels.first + labels.count - 1);
+/* NULL if the stack is empty. */
+static const char *leaf_of(struct dump *dump, stack_id id)
+{
+	text_id *known = &id_map_cover(&dump->leaf_of_stack, id + 1)[id];
 
-	printf(" leaf=\"%s\"", labeler_text(dump->labeler, leaf->tagged));
+	if (!*known) {
+		struct stack stack = profile_stack(dump->profile, id);
+
+		if (!stack.depth)
+			return NULL;
+
+		struct label_range labels = labeler_frame(dump->labeler, stack.frames[0]);
+
+		*known = labeler_label(dump->labeler, labels.first + labels.count - 1)->tagged;
+	}
+	return labeler_text(dump->labeler, *known);
+}
+
+static void add_sample(struct dump *dump, const struct sample *sample, const char *leaf)
+{
+	text_buffer *line = &dump->lines;
+
+	text_add(line, "  sample");
+	add_who(dump, sample->thread, sample->cpu, sample->state);
+	text_add_number(line, " time=", sample->time);
+	text_add_number(line, " weight=", sample->weight);
+	text_add_number(line, " user=", sample->user);
+	text_add_number(line, " kernel=", sample->kernel);
+	if (sample->state != STATE_RUNNING) {
+		text_add_number(line, " start=", sample->start);
+		text_add_number(line, " woken=", sample->woken);
+		text_add_number(line, " length=", sample->length);
+		add_quoted(line, " reason=\"", reason_name(sample->reason));
+	}
+	add_if_set(line, " waker=", sample->waker);
+	add_if_set(line, " waker_user=", sample->waker_user);
+	add_if_set(line, " waker_kernel=", sample->waker_kernel);
+	add_if_set(line, " lock=", sample->lock);
+	add_if_set(line, " lock_owner=", sample->lock_owner);
+	if (leaf)
+		add_quoted(line, " leaf=\"", leaf);
+	if (sample->flags & SAMPLE_CONTINUED)
+		text_add(line, " continued");
+	if (sample->flags & SAMPLE_ONGOING)
+		text_add(line, " ongoing");
+	text_add(line, sample->flags & SAMPLE_WOKEN_BY_INTERRUPT ? " woken-by-interrupt\n" : "\n");
 }
 
 static void print_samples(struct sink *sink, const struct sample *samples, size_t count)
 {
 	struct dump *dump = container_of(sink, struct dump, inspector.sink);
 
-	for (const struct sample *at = samples; at < samples + count && !ferror(stdout); at++) {
-		print_who(dump, "sample", at->thread, at->cpu, at->state);
-		printf(" time=%" PRIu64 " weight=%" PRIu64 " user=%u kernel=%u", at->time,
-		       at->weight, at->user, at->kernel);
-		if (at->state != STATE_RUNNING)
-			printf(" start=%" PRIu64 " woken=%" PRIu64 " length=%" PRIu64
-			       " reason=\"%s\"",
-			       at->start, at->woken, at->length, reason_name(at->reason));
-		print_if_set("waker", at->waker);
-		print_if_set("waker_user", at->waker_user);
-		print_if_set("waker_kernel", at->waker_kernel);
-		print_if_set("lock", at->lock);
-		print_if_set("lock_owner", at->lock_owner);
-		print_leaf(dump, at);
-		printf("%s%s%s\n", at->flags & SAMPLE_CONTINUED ? " continued" : "",
-		       at->flags & SAMPLE_ONGOING ? " ongoing" : "",
-		       at->flags & SAMPLE_WOKEN_BY_INTERRUPT ? " woken-by-interrupt" : "");
-	}
-}
-
-static void print_totals(const struct state_totals *totals)
-{
-	printf(" summed switches=%" PRIu64 " longest_wait=%" PRIu64, totals->switches,
-	       totals->longest_wait);
-	for (unsigned state = 0; state < STATE_LOST; state++)
-		printf(" %s=%" PRIu64, state_name(state), totals->time[state]);
+	if (ferror(stdout))
+		return;
+	for (const struct sample *at = samples; at < samples + count; at++)
+		add_sample(dump, at, leaf_of(dump, at->kernel ?: at->user));
+	print_lines(dump);
 }
 
 static void print_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct dump *dump = container_of(sink, struct dump, inspector.sink);
+	text_buffer *line = &dump->lines;
 
-	for (const struct interval *at = intervals; at < intervals + count && !ferror(stdout);
-	     at++) {
-		print_who(dump, "interval", at->thread, at->cpu, at->state);
-		printf(" start=%" PRIu64 " end=%" PRIu64, at->start, at->end);
-		if (at->totals)
-			print_totals(at->totals);
-		puts(at->flags & INTERVAL_SWITCHED_OUT ? " switched-out" : "");
+	if (ferror(stdout))
+		return;
+	for (const struct interval *at = intervals; at < intervals + count; at++) {
+		text_add(line, "  interval");
+		add_who(dump, at->thread, at->cpu, at->state);
+		text_add_number(line, " start=", at->start);
+		text_add_number(line, " end=", at->end);
+		text_add(line, at->flags & INTERVAL_SWITCHED_OUT ? " switched-out\n" : "\n");
 	}
+	print_lines(dump);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -251,5 +291,7 @@ int dump_main(int argc, char **argv)
 	print_recording_warnings(path, dump.profile);
 	labeler_destroy(dump.labeler);
 	array_free(&dump.scratch);
+	array_free(&dump.lines);
+	array_free(&dump.leaf_of_stack);
 	return status;
 }

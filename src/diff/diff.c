@@ -1,270 +1,158 @@
 #include "diff/diff.h"
 
-#include "base/parse.h"
+#include "base/hash.h"
 #include "diff/rank.h"
 #include "report/stacks.h"
 
-/* What one side's text stands for in the comparison. */
-struct translation {
-	bool known;
-	u32 key;	   /* in the diff's names */
-	const char *shown; /* in a folded stack */
-};
-
-struct function_slot {
-	u32 index_plus_one;
-	u32 last_path; /* so that recursion counts once */
+/* A function's sums on one side. Every frame touches one, so they are kept small. */
+struct passage {
+	u32 last; /* the entry that was last counted here, plus one: recursion counts once */
+	u32 depth;
+	u64 time;
+	double variance;
+	u64 self;
 };
 
 struct builder {
 	struct diff *diff;
-	struct column functions; /* by key */
-	u32 path_count;
-	text_id gone; /* the process name in OLD that became `come`, or 0 */
-	u32 come;
-	number_list keys;
-	text_buffer text;
-
-	struct labeler *labeler; /* of the side being added */
-	struct column translations;
+	struct table stack_of_hash;	/* plus one. A collision takes the next number */
+	id_map function_of_key;		/* plus one */
+	ARRAY(struct passage) passages; /* by key */
+	number_list keys;		/* of the path in hand */
 };
 
-static u32 add_name(struct diff *diff, const char *text, size_t size)
+/* A process is matched by its very name. */
+static void find_keys(struct builder *builder, const u32 *steps, size_t depth)
 {
-	return intern_add(&diff->names, text, size);
-}
-
-static const char *name_of(const struct diff *diff, u32 key)
-{
-	return intern_get(&diff->names, key).bytes;
-}
-
-static bool ends_with(const char *text, const char *ending)
-{
-	size_t length = strlen(text), size = strlen(ending);
-
-	return length >= size && !strcmp(text + length - size, ending);
-}
-
-/* Leaves out what a compiler may decide anew in each build: inlining, and copies of functions. */
-static u32 key_of(struct builder *builder, const char *text)
-{
-	static const char *const copies[] = { ".isra.", ".constprop.", ".part.",  ".lto_priv.",
-					      ".llvm.", ".cold",       " [clone " };
-	bool tagged = ends_with(text, "_[i]") || ends_with(text, "_[k]");
-	size_t length = strlen(text) - (tagged ? 4 : 0);
-
-	for (size_t i = 0; i < COUNT_OF(copies); i++) {
-		const char *copy = strstr(text, copies[i]);
-
-		/* Go's names have dots of their own: "cache.coldStart". */
-		if (copy && strchr("0123456789._", copy[strlen(copies[i])]))
-			length = MIN(length, (size_t)(copy - text));
-	}
-	builder->text.count = 0;
-	text_add_bytes(&builder->text, text, length);
-	text_add(&builder->text, ends_with(text, "_[k]") ? "_[k]" : "");
-	return add_name(builder->diff, builder->text.items, builder->text.count);
-}
-
-static void translate_as(struct builder *builder, text_id text, const char *meaning)
-{
-	*column_at(&builder->translations, text, struct translation) = (struct translation){
-		.known = true,
-		.key = key_of(builder, meaning),
-		.shown = name_of(builder->diff, add_name(builder->diff, meaning, strlen(meaning))),
-	};
-}
-
-static const struct translation *translate(struct builder *builder, text_id text)
-{
-	struct translation *translation =
-		column_at(&builder->translations, text, struct translation);
-
-	if (!translation->known)
-		translate_as(builder, text, labeler_text(builder->labeler, text));
-	return translation;
-}
-
-/* Files by base name, and by base name with build id. */
-static void file_key(const struct profile *profile, file_id file, bool with_id, text_buffer *key)
-{
-	key->count = 0;
-	text_add(key, basename(profile_string(profile, profile_file(profile, file)->path)));
-	if (with_id)
-		text_format(key, "/%s",
-			    profile_string(profile, profile_file_details(profile, file).build_id));
-}
-
-/* Offsets mean nothing across builds, so a rebuilt file's unnamed frames become one. */
-static void merge_unnamed_frames(struct builder *builder, const struct profile *other)
-{
-	const struct profile *profile = builder->labeler->profile;
-	cleanup(intern_free) struct intern files = { 0 };
-	text_buffer *key = &builder->text;
-
-	for (u64 i = 0; i < 2ULL * other->files.count; i++) {
-		file_key(other, i / 2, i % 2, key);
-		intern_add(&files, key->items, key->count);
-	}
-	array_for_each(label, &builder->labeler->labels) {
-		file_id file = profile_frame(profile, label->frame)->file;
-		bool found[2];
-
-		if (label->named || label->kind != FRAME_USER)
-			continue;
-		for (int with_id = 0; with_id < 2; with_id++) {
-			file_key(profile, file, with_id, key);
-			found[with_id] =
-				intern_find(&files, key->items, key->count) != INTERN_ABSENT;
-		}
-		if (found[false] && !found[true]) {
-			auto_free char *name =
-				xasprintf("[%s]", labeler_text(builder->labeler, label->dso));
-
-			translate_as(builder, label->tagged, name);
-		}
-	}
-}
-
-static void add_processes(struct diff_side *side, struct intern *names)
-{
-	struct report report = { .profile = side->profile, .labeler = side->labeler };
-
-	array_for_each(entry, &side->snapshot.entries) {
-		const char *name = labeler_text(side->labeler,
-						report_process_name(&report, entry->key.thread));
-
-		intern_add(names, name, strlen(name));
-	}
-}
-
-/* NULL unless there is exactly one. */
-static const char *only_one_missing(const struct intern *names, const struct intern *others)
-{
-	const char *missing = NULL;
-
-	for (u32 id = 0; id < names->count; id++) {
-		struct intern_value name = intern_get(names, id);
-
-		if (intern_find(others, name.bytes, name.size) != INTERN_ABSENT)
-			continue;
-		if (missing)
-			return NULL;
-		missing = name.bytes;
-	}
-	return missing;
-}
-
-/* If one process name went and one came, such as app-1.0 and app-1.1, they are one program. */
-static void follow_renamed_program(struct builder *builder, struct diff_side sides[2])
-{
-	cleanup(intern_free) struct intern before = { 0 }, after = { 0 };
-
-	add_processes(&sides[OLD], &before);
-	add_processes(&sides[NEW], &after);
-
-	const char *gone = only_one_missing(&before, &after);
-	const char *come = only_one_missing(&after, &before);
-
-	if (gone && come) {
-		builder->gone = labeler_add_text(sides[OLD].labeler, gone);
-		builder->come = add_name(builder->diff, come, strlen(come));
-	}
-}
-
-static void add_time(struct change *change, int side, const struct entry *entry, double variance)
-{
-	change->time[side] += entry->tally.weight;
-	change->variance[side] += variance;
-}
-
-static struct change *find_stack(struct builder *builder, const char *process, const text_id *steps,
-				 size_t depth)
-{
-	struct diff *diff = builder->diff;
+	const u32 *key_of = builder->diff->names.key_of_text.items;
 
 	builder->keys.count = 0;
-	array_push(&builder->keys, add_name(diff, process, strlen(process)));
-	for (size_t i = 0; i < depth; i++)
-		array_push(&builder->keys, translate(builder, steps[i])->key);
 
-	u32 id = intern_add(&diff->paths, builder->keys.items, builder->keys.count * sizeof(u32));
+	u32 *keys = array_extend(&builder->keys, depth);
 
-	if (id == diff->stacks.count) {
-		builder->text.count = 0;
-		text_add(&builder->text, process);
-		for (size_t i = 0; i < depth; i++) {
-			text_add(&builder->text, ";");
-			text_add(&builder->text, translate(builder, steps[i])->shown);
-		}
-
-		u32 name = add_name(diff, builder->text.items, builder->text.count);
-
-		array_push(&diff->stacks,
-			   (struct change){ .name = name_of(diff, name), .path = id });
-	}
-	return &diff->stacks.items[id];
+	keys[0] = steps[0];
+	for (size_t i = 1; i < depth; i++)
+		keys[i] = key_of[steps[i]];
 }
 
-static void add_functions(struct builder *builder, int side, const struct entry *entry,
-			  double variance, const text_id *frames, size_t depth)
+static bool has_keys(const struct diff *diff, const struct path *path, const number_list *keys)
 {
-	change_list *functions = &builder->diff->functions;
+	const u32 *steps = path_steps(&diff->paths, path);
 
-	builder->path_count++;
-	for (size_t i = 0; i < depth; i++) {
-		u32 key = translate(builder, frames[i])->key;
-		struct function_slot *slot =
-			column_at(&builder->functions, key, struct function_slot);
+	if (path->depth != keys->count || steps[0] != keys->items[0])
+		return false;
+	for (size_t i = 1; i < path->depth; i++)
+		if (diff->names.key_of_text.items[steps[i]] != keys->items[i])
+			return false;
+	return true;
+}
 
-		if (!slot->index_plus_one) {
-			const char *name = name_of(builder->diff, key);
+/* The steps from `first` on become a path if their keys are new, and are dropped if not. */
+static struct change *find_stack(struct builder *builder, size_t first)
+{
+	struct diff *diff = builder->diff;
+	const number_list *keys = &builder->keys;
+	u64 hash = hash_bytes(keys->items, keys->count * sizeof(u32));
 
-			array_push(functions,
-				   (struct change){ name, .in_kernel = ends_with(name, "_[k]") });
-			slot->index_plus_one = functions->count;
+	for (uintptr_t number; (number = (uintptr_t)table_get(&builder->stack_of_hash, hash));
+	     hash++) {
+		if (has_keys(diff, &diff->paths.paths.items[number - 1], keys)) {
+			diff->paths.steps.count = first;
+			return &diff->stacks.items[number - 1];
+		}
+	}
+	array_push(&diff->stacks, (struct change){ .name = diff->stacks.count });
+	path_set_end_path(&diff->paths, 0);
+	table_put(&builder->stack_of_hash, hash, (void *)(uintptr_t)diff->stacks.count);
+	return &diff->stacks.items[diff->stacks.count - 1];
+}
+
+static void add_passages(struct builder *builder, u32 number, const struct entry *entry,
+			 double variance)
+{
+	size_t more = builder->diff->names.texts.count - builder->passages.count;
+	size_t end = builder->keys.count - state_is_waiting(entry->key.state);
+	const u32 *keys = builder->keys.items;
+	u64 weight = entry->tally.weight;
+
+	memset(array_extend(&builder->passages, more), 0, more * sizeof(struct passage));
+
+	struct passage *passages = builder->passages.items;
+
+	for (u32 i = 1; i < end; i++) {
+		struct passage *passage = &passages[keys[i]];
+
+		if (passage->last != number + 1) {
+			passage->time += weight;
+			passage->variance += variance;
+		}
+		passage->last = number + 1;
+		passage->depth = MAX(passage->depth, i);
+	}
+	if (end > 1)
+		passages[keys[end - 1]].self += weight;
+}
+
+static void add_functions(struct builder *builder, int side)
+{
+	struct diff *diff = builder->diff;
+	u32 *numbers = id_map_cover(&builder->function_of_key, builder->passages.count);
+
+	for (u32 key = 0; key < builder->passages.count; key++) {
+		const struct passage *passage = &builder->passages.items[key];
+
+		if (!passage->last)
+			continue;
+		if (!numbers[key]) {
+			array_push(&diff->functions,
+				   (struct change){ .name = key,
+						    .in_kernel = is_kernel_name(
+							    diff_name(&diff->names, key)) });
+			numbers[key] = diff->functions.count;
 		}
 
-		struct change *function = &functions->items[slot->index_plus_one - 1];
+		struct change *function = &diff->functions.items[numbers[key] - 1];
 
-		if (slot->last_path != builder->path_count)
-			add_time(function, side, entry, variance);
-		slot->last_path = builder->path_count;
-		function->depth = MAX(function->depth, i + 1);
-		if (i + 1 == depth)
-			function->self[side] += entry->tally.weight;
+		function->time[side] = passage->time;
+		function->self[side] = passage->self;
+		function->variance[side] = passage->variance;
+		function->depth = MAX(function->depth, passage->depth);
 	}
+	builder->passages.count = 0;
 }
 
 static void add_side(struct builder *builder, struct diff_side sides[2], int side)
 {
 	const entry_list *entries = &sides[side].snapshot.entries;
 	struct report report = { .profile = sides[side].profile, .labeler = sides[side].labeler };
-	cleanup(path_set_free) struct path_set set = { 0 };
 	struct diff *diff = builder->diff;
+	number_list *steps = &diff->paths.steps;
+	struct translator translator;
+	struct stack_namer namer;
 
-	builder->labeler = report.labeler;
-	report_add_stacks(&report, entries, false, &set);
-	merge_unnamed_frames(builder, sides[!side].profile);
-	for (size_t i = 0; i < entries->count; i++) {
-		const struct entry *entry = &entries->items[i];
-		const text_id *steps = set.steps.items + set.paths.items[i].start;
-		size_t depth = set.paths.items[i].depth - 1; /* after the process */
+	translator_init(&translator, &diff->names, sides, side);
+	stack_namer_init(&namer, &report, false);
+	array_for_each(entry, entries) {
 		double variance = side_variance(&sides[side], entry);
-		const char *process = side == OLD && builder->gone && steps[0] == builder->gone ?
-					      name_of(diff, builder->come) :
-					      labeler_text(report.labeler, steps[0]);
-		struct change *stack = find_stack(builder, process, steps + 1, depth);
+		size_t first = steps->count;
+
+		entries_look_ahead(report.profile, entries, entry);
+		stack_namer_add(&namer, &entry->key, steps);
+		translate_path(&translator, steps->items + first, steps->count - first);
+		find_keys(builder, steps->items + first, steps->count - first);
+		add_passages(builder, entry - entries->items, entry, variance);
+
+		struct change *stack = find_stack(builder, first);
 
 		stack->state = entry->key.state;
-		add_time(stack, side, entry, variance);
-		add_functions(builder, side, entry, variance, steps + 1,
-			      depth - state_is_waiting(entry->key.state));
+		stack->time[side] += entry->tally.weight;
+		stack->variance[side] += variance;
 		diff->total[side] += entry->tally.weight;
 	}
+	add_functions(builder, side);
 	diff->duration[side] = sides[side].duration;
-	column_free(&builder->translations);
+	stack_namer_deinit(&namer);
+	translator_deinit(&translator);
 }
 
 void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share)
@@ -272,27 +160,21 @@ void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share)
 	struct builder builder = { diff };
 
 	*diff = (struct diff){ .by_share = by_share };
-	follow_renamed_program(&builder, sides);
 	add_side(&builder, sides, NEW); /* first, so that stacks are spelt as they are now */
 	add_side(&builder, sides, OLD);
-	column_free(&builder.functions);
+	table_free(&builder.stack_of_hash);
+	array_free(&builder.function_of_key);
+	array_free(&builder.passages);
 	array_free(&builder.keys);
-	array_free(&builder.text);
-
-	bool scaled = by_share && diff->total[OLD] && diff->total[NEW];
-	double scale = scaled ? (double)diff->total[NEW] / diff->total[OLD] : 1;
-
-	rank_changes(&diff->stacks, scale);
-	rank_changes(&diff->functions, scale);
-	put_causes_first(&diff->functions);
+	diff_rank(diff);
 }
 
 void diff_deinit(struct diff *diff)
 {
 	array_free(&diff->functions);
 	array_free(&diff->stacks);
-	intern_free(&diff->names);
-	intern_free(&diff->paths);
+	diff_names_free(&diff->names);
+	path_set_free(&diff->paths);
 }
 
 bool diff_may_mislead(const struct diff *diff)

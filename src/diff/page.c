@@ -1,8 +1,8 @@
 /* The differential flame graph. Frames are named as they are matched, so each is one box. */
 #include <math.h>
 
+#include "base/varint.h"
 #include "diff/diff.h"
-#include "recording/block.h"
 #include "report/figures.h"
 #include "report/json_values.h"
 #include "report/web_page.h"
@@ -14,28 +14,38 @@ static enum box_kind kind_of_frame(const char *name)
 	return !strcmp(tag, "_[k]") ? BOX_KERNEL : !strcmp(tag, "_[j]") ? BOX_JIT : BOX_USER;
 }
 
-static void add_path(struct flame *flame, struct column *boxes, const struct diff *diff,
-		     const struct change *stack)
+struct page_builder {
+	const struct diff *diff;
+	struct flame flame;
+	id_map box_of_frame; /* by name, plus one */
+};
+
+static u32 add_box(struct page_builder *builder, u32 name, enum box_kind kind)
 {
-	struct intern_value path = intern_get(&diff->paths, stack->path);
-	const u32 *keys = path.bytes;
-	size_t depth = path.size / sizeof(*keys);
+	return flame_add_box(&builder->flame, diff_name(&builder->diff->names, name), "", kind);
+}
 
-	for (size_t i = 0; i < depth; i++) {
-		const char *name = intern_get(&diff->names, keys[i]).bytes;
-		u32 *known = column_at(boxes, keys[i], u32), box;
+static void add_path(struct page_builder *builder, const struct change *stack)
+{
+	const struct diff_names *names = &builder->diff->names;
+	const struct path *path = &builder->diff->paths.paths.items[stack->name];
+	const u32 *steps = path_steps(&builder->diff->paths, path),
+		  *keys = names->key_of_text.items;
+	u32 *known = id_map_cover(&builder->box_of_frame, names->texts.count);
+	u32 *boxes = array_extend(&builder->flame.set.steps, path->depth);
+	size_t end = path->depth - state_is_waiting(stack->state);
 
-		if (!i)
-			box = flame_add_box(flame, name, "", BOX_PROCESS);
-		else if (i + 1 == depth && state_is_waiting(stack->state))
-			box = flame_add_box(flame, name, "", BOX_STATE);
-		else if (*known)
-			box = *known - 1;
-		else
-			*known = 1 + (box = flame_add_box(flame, name, "", kind_of_frame(name)));
-		array_push(&flame->set.steps, box);
+	boxes[0] = add_box(builder, steps[0], BOX_PROCESS);
+	for (size_t i = 1; i < end; i++) {
+		if (!known[steps[i]])
+			known[steps[i]] =
+				1 + add_box(builder, keys[steps[i]],
+					    kind_of_frame(diff_name(names, keys[steps[i]])));
+		boxes[i] = known[steps[i]] - 1;
 	}
-	path_set_end_path(&flame->set, stack->time[NEW]);
+	if (end < path->depth)
+		boxes[end] = add_box(builder, keys[steps[end]], BOX_STATE);
+	path_set_end_path(&builder->flame.set, stack->time[NEW]);
 }
 
 static json_t *facts_object(const struct diff *diff)
@@ -57,12 +67,11 @@ static json_t *facts_object(const struct diff *diff)
 
 void diff_write_html(FILE *out, const struct diff *diff)
 {
-	cleanup(flame_free) struct flame flame = { 0 };
-	cleanup(column_free) struct column boxes = { 0 }; /* by key, plus one */
+	struct page_builder builder = { diff };
 	auto_array byte_array numbers = { 0 };
 
 	array_for_each(stack, &diff->stacks) {
-		add_path(&flame, &boxes, diff, stack);
+		add_path(&builder, stack);
 		put_varint(&numbers, 0); /* its thread */
 		put_varint(&numbers, stack->state);
 	}
@@ -71,5 +80,7 @@ void diff_write_html(FILE *out, const struct diff *diff)
 		put_varint(&numbers, stack->time[NEW]);
 		put_varint(&numbers, llround(stack->noise));
 	}
-	web_page_write(out, facts_object(diff), &flame, &numbers);
+	web_page_write(out, facts_object(diff), &builder.flame, &numbers);
+	flame_free(&builder.flame);
+	array_free(&builder.box_of_frame);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 #define LEAST_CHANGE 0.05 /* of the larger value */
 #define FALSE_ALARMS 0.01 /* the chance that noise alone marks anything in a list, at most */
 #define LEAST_DEVIATIONS 3
@@ -35,13 +37,27 @@ static int tier(const struct change *change)
 	return 2 * !change->significant + (change->amount <= 0);
 }
 
-static int largest_first(const void *left, const void *right)
+/* Doubles that are not negative compare as their bits do. */
+static u64 size_word(const struct change *change)
 {
-	const struct change *a = left, *b = right;
+	union {
+		double real;
+		u64 bits;
+	} size = { fabs(change->amount) };
 
-	return COMPARE(tier(a), tier(b))			 ?:
-		       COMPARE(fabs(b->amount), fabs(a->amount)) ?:
-								   strcmp(a->name, b->name);
+	return ~size.bits;
+}
+
+static bool largest_first(struct sort_item *items, size_t count, size_t level, const void *changes)
+{
+	for (struct sort_item *item = items; item < items + count; item++) {
+		const struct change *change = (const struct change *)changes + item->index;
+
+		item->word = !level	? (u64)tier(change) :
+			     level == 1 ? size_word(change) :
+					  change->rank;
+	}
+	return level < 3;
 }
 
 static int narrowest_first(const void *left, const void *right)
@@ -51,10 +67,15 @@ static int narrowest_first(const void *left, const void *right)
 
 	order = order ?: COMPARE(a->in_kernel, b->in_kernel);
 	order = order ?: COMPARE(b->depth, a->depth);
-	return order ?: largest_first(a, b);
+	order = order ?: COMPARE(size_word(a), size_word(b));
+	return order ?: COMPARE(a->rank, b->rank);
 }
 
-void put_causes_first(change_list *ranked)
+/*
+ * A function's change shows as well in its callers, and in what it calls. Of the changes of about
+ * one size, the function with the least time altogether is the nearest to the cause.
+ */
+static void put_causes_first(change_list *ranked)
 {
 	for (size_t first = 0, end; first < ranked->count; first = end) {
 		const struct change *leader = &ranked->items[first];
@@ -67,7 +88,8 @@ void put_causes_first(change_list *ranked)
 	}
 }
 
-void rank_changes(change_list *changes, double scale)
+/* OLD's times are first multiplied by `scale`. */
+static void rank_changes(change_list *changes, double scale)
 {
 	array_for_each(change, changes) {
 		change->amount = change->time[NEW] - scale * change->time[OLD];
@@ -78,5 +100,25 @@ void rank_changes(change_list *changes, double scale)
 
 	array_for_each(change, changes)
 		change->significant = is_significant(change, contenders);
-	array_sort(changes, largest_first);
+
+	auto_free u32 *order = sort_order(changes->count, largest_first, changes->items);
+
+	sort_arrange(changes->items, changes->count, sizeof(struct change), order);
+}
+
+void diff_rank(struct diff *diff)
+{
+	bool scaled = diff->by_share && diff->total[OLD] && diff->total[NEW];
+	double scale = scaled ? (double)diff->total[NEW] / diff->total[OLD] : 1;
+	const struct intern *texts = &diff->names.texts;
+	auto_free u32 *ranks = sort_ranks(texts->count, sort_texts, texts);
+	auto_free u32 *order = path_set_order_as_text(&diff->paths, texts);
+
+	array_for_each(function, &diff->functions)
+		function->rank = ranks[function->name];
+	for (size_t rank = 0; rank < diff->stacks.count; rank++)
+		diff->stacks.items[order[rank]].rank = rank;
+	rank_changes(&diff->stacks, scale);
+	rank_changes(&diff->functions, scale);
+	put_causes_first(&diff->functions);
 }

@@ -3,11 +3,5 @@
 
 #include "diff/diff.h"
 
-/* OLD's times are first multiplied by `scale`. */
-void rank_changes(change_list *changes, double scale);
-
-/*
- * A function's change shows as well in its callers, and in what it calls. Of the changes of about
- * one size, the function with the least time altogether is the nearest to the cause.
- */
-void put_causes_first(change_list *ranked);
+/* Completes the diff's changes, which have their times and variances, and sorts them. */
+void diff_rank(struct diff *diff);

@@ -66,6 +66,7 @@ int side_load(struct diff_side *side, struct recording *recording, struct view *
 			.duration = view_duration(view, &profile->run),
 			.wait_quantum = gauge.weight ? gauge.squares / gauge.weight : 0,
 		};
+		side->labeler->names_are_final = true;
 		take_totals(side, histogram, view, options);
 	}
 	histogram_destroy(histogram);

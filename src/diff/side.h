@@ -6,6 +6,11 @@
 #include "recording/reader.h"
 #include "view/view.h"
 
+enum {
+	OLD,
+	NEW
+};
+
 struct side_options {
 	struct label_options labels;
 	bool user_only, kernel_only;

@@ -1,6 +1,6 @@
 #include "histogram/packed.h"
 
-#include "recording/block.h"
+#include "base/varint.h"
 
 #define CHUNK_SIZE (32 * KIB)
 #define LARGEST_ENTRY ((size_t)(1 + PACKED_FIELDS) * 10)

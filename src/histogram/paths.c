@@ -1,6 +1,8 @@
 #include "histogram/paths.h"
 
-#include "base/table.h"
+#include "base/sort.h"
+
+#define LOOK_AHEAD ((size_t)8)
 
 void path_set_free(struct path_set *set)
 {
@@ -14,7 +16,8 @@ void path_set_end_path(struct path_set *set, u64 weight)
 	size_t start = last ? last->start + last->depth : 0;
 
 	array_reserve(&set->steps, 0);
-	array_push(&set->paths, (struct path){ start, set->steps.count - start, weight });
+	array_push(&set->paths,
+		   (struct path){ start, set->steps.count - start, set->paths.count, weight });
 }
 
 void steps_reverse(u32 *steps, size_t count)
@@ -27,199 +30,131 @@ void steps_reverse(u32 *steps, size_t count)
 	}
 }
 
-/* Paths that agree in their first `depth` steps. */
-struct run {
-	struct path *paths;
-	size_t count, depth;
-};
-
-static s64 step_at(const struct path_set *set, const struct path *path, size_t depth)
+size_t paths_shared_steps(const struct path_set *set, const struct path *a, const struct path *b)
 {
-	return depth < path->depth ? (s64)set->steps.items[path->start + depth] : -1;
-}
+	const u32 *left = path_steps(set, a), *right = path_steps(set, b);
+	size_t shared = 0, limit = MIN(a->depth, b->depth);
 
-/* Stacks share long prefixes. Skipping one path by path reads memory in order. */
-static size_t shared_depth(const struct path_set *set, struct run run)
-{
-	const u32 *first = set->steps.items + run.paths[0].start;
-	size_t shared = run.paths[0].depth;
-
-	for (size_t i = 1; i < run.count && shared > run.depth; i++) {
-		const u32 *steps = set->steps.items + run.paths[i].start;
-		size_t limit = MIN(shared, run.paths[i].depth);
-
-		for (shared = run.depth; shared < limit && steps[shared] == first[shared];)
-			shared++;
-	}
+	while (shared < limit && left[shared] == right[shared])
+		shared++;
 	return shared;
 }
 
-static void swap(struct path *a, struct path *b)
+/*
+ * A token is a text and what follows it: twice the text's id, plus one if that is a semicolon.
+ * Lines compare as their tokens do, so tokens are sorted once and lines as numbers.
+ */
+static bool token_words(struct sort_item *items, size_t count, size_t level, const void *texts)
 {
-	struct path kept = *a;
+	bool any = false;
 
-	*a = *b;
-	*b = kept;
+	for (struct sort_item *item = items; item < items + count; item++) {
+		struct intern_value text = intern_get(texts, item->index / 2);
+
+		item->word = sort_word_of_bytes(text.bytes, text.size, level);
+		if (item->index % 2 && text.size / 8 == level)
+			item->word |= (u64)';' << (56 - text.size % 8 * 8);
+		any |= item->word != 0;
+	}
+	return any;
 }
 
-/* A three-way quicksort on one step at a time. Equal paths leave their weight to the first. */
-void path_set_sort(struct path_set *set)
+struct ordering {
+	const struct path_set *set;
+	const u32 *ranks; /* by token, or NULL to go by the steps themselves */
+	unsigned bits;	  /* that a step takes in a word, in which 0 is the path's end */
+};
+
+static bool path_words(struct sort_item *items, size_t count, size_t level, const void *context)
 {
-	auto_array ARRAY(struct run) pending = { 0 };
-	u64 random = 1;
+	const struct ordering ordering = *(const struct ordering *)context;
+	const struct path *paths = ordering.set->paths.items;
+	size_t per_word = 64 / ordering.bits, from = level * per_word;
+
+	if (paths[items->index].depth < from)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct path *path = &paths[items[i].index];
+		const u32 *steps = path_steps(ordering.set, path);
+		u64 word = 0;
+
+		if (i + 2 * LOOK_AHEAD < count) {
+			const struct path *coming = &paths[items[i + LOOK_AHEAD].index];
+
+			__builtin_prefetch(&paths[items[i + 2 * LOOK_AHEAD].index]);
+			__builtin_prefetch(path_steps(ordering.set, coming) +
+					   MIN(from, coming->depth));
+		}
+		for (size_t at = from; at < from + per_word; at++) {
+			word <<= ordering.bits;
+			if (at < path->depth)
+				word |= 1 + (ordering.ranks ?
+						     ordering.ranks[2 * steps[at] +
+								    (at + 1 < path->depth)] :
+						     steps[at]);
+		}
+		items[i].word = word;
+	}
+	return true;
+}
+
+static unsigned bits_for(u32 most)
+{
+	return 64 - __builtin_clzll(most + 1ULL);
+}
+
+u32 *path_set_order(const struct path_set *set, u32 step_limit)
+{
+	return sort_order(set->paths.count, path_words,
+			  &(struct ordering){ set, NULL, bits_for(step_limit) });
+}
+
+u32 *path_set_order_as_text(const struct path_set *set, const struct intern *texts)
+{
+	u32 count = 2 * texts->count;
+	auto_free u32 *ranks = sort_ranks(count, token_words, texts);
+
+	return sort_order(set->paths.count, path_words,
+			  &(struct ordering){ set, ranks, bits_for(count) });
+}
+
+const struct path *path_set_in_order(const struct path_set *set, const u32 *order, size_t position)
+{
+	if (position + 2 * LOOK_AHEAD < set->paths.count) {
+		const struct path *coming = &set->paths.items[order[position + LOOK_AHEAD]];
+
+		__builtin_prefetch(&set->paths.items[order[position + 2 * LOOK_AHEAD]]);
+		for (size_t i = 0; i < 64; i += 16)
+			__builtin_prefetch(path_steps(set, coming) + MIN(i, coming->depth));
+	}
+	return &set->paths.items[order[position]];
+}
+
+void spelling_free(struct spelling *spelling)
+{
+	array_free(&spelling->text);
+	array_free(&spelling->ends);
+}
+
+void spelling_move_to(struct spelling *spelling, const struct path_set *set,
+		      const struct path *path, const struct intern *texts)
+{
+	const u32 *steps = path_steps(set, path);
+	text_buffer *line = &spelling->text;
 	size_t kept = 0;
 
-	array_push(&pending, (struct run){ set->paths.items, set->paths.count });
-	while (pending.count) {
-		struct run run = pending.items[--pending.count];
+	while (kept + 1 < MIN(path->depth, spelling->ends.count) &&
+	       steps[kept] == spelling->steps[kept])
+		kept++;
+	spelling->steps = steps;
+	spelling->ends.count = kept;
+	line->count = kept ? spelling->ends.items[kept - 1] : 0;
+	do {
+		struct intern_value text = intern_get(texts, steps[kept]);
+		char *at = array_extend(line, text.size + 1);
 
-		if (run.count < 2)
-			continue;
-		run.depth = shared_depth(set, run);
-		random = random * 6364136223846793005 + 1;
-
-		s64 pivot = step_at(set, &run.paths[(random >> 32) % run.count], run.depth);
-		size_t less = 0, more = run.count;
-
-		for (size_t i = 0; i < more;) {
-			s64 step = step_at(set, &run.paths[i], run.depth);
-
-			if (step < pivot)
-				swap(&run.paths[less++], &run.paths[i++]);
-			else if (step > pivot)
-				swap(&run.paths[--more], &run.paths[i]);
-			else
-				i++;
-		}
-		array_push(&pending, (struct run){ run.paths, less, run.depth });
-		array_push(&pending, (struct run){ run.paths + more, run.count - more, run.depth });
-		if (pivot >= 0) {
-			array_push(&pending,
-				   (struct run){ run.paths + less, more - less, run.depth + 1 });
-			continue;
-		}
-		for (size_t i = less + 1; i < more; i++) {
-			run.paths[less].weight += run.paths[i].weight;
-			run.paths[i].weight = 0;
-		}
-	}
-	array_for_each(path, &set->paths)
-		if (path->weight)
-			set->paths.items[kept++] = *path;
-	set->paths.count = kept;
-}
-
-struct branch {
-	struct tree_node node;
-	struct run run;
-};
-
-static int heaviest_first(const void *left, const void *right)
-{
-	const struct tree_node *a = left, *b = right;
-
-	return COMPARE(b->total, a->total) ?: COMPARE(a->step, b->step);
-}
-
-/* The paths of a run that take one step next. */
-struct bucket {
-	s64 step;
-	u64 weight;
-	size_t count, end;
-};
-
-struct grower {
-	const struct path_set *set;
-	u64 least;
-	ARRAY(struct branch) branches;
-	ARRAY(struct bucket) buckets;
-	u32 *bucket_of_path;
-	struct path *spare;
-};
-
-static void fill_buckets(struct grower *grower, struct run run)
-{
-	cleanup(table_free) struct table numbers = { 0 }; /* by step: 1 + its bucket */
-
-	grower->buckets.count = 0;
-	for (size_t i = 0; i < run.count; i++) {
-		s64 step = step_at(grower->set, &run.paths[i], run.depth);
-		uintptr_t number = (uintptr_t)table_get(&numbers, step);
-
-		if (!number) {
-			array_push(&grower->buckets, (struct bucket){ step });
-			table_put(&numbers, step, (void *)(number = grower->buckets.count));
-		}
-		grower->bucket_of_path[i] = number - 1;
-		grower->buckets.items[number - 1].weight += run.paths[i].weight;
-		grower->buckets.items[number - 1].count++;
-	}
-}
-
-/* Brings together the paths of each child, and adds the heavy ones. Returns the self weight. */
-static u64 branch_out(struct grower *grower, struct run run)
-{
-	size_t start = 0;
-	u64 self = 0;
-
-	fill_buckets(grower, run);
-	array_for_each(bucket, &grower->buckets) {
-		bucket->end = start;
-		start += bucket->count;
-	}
-	for (size_t i = 0; i < run.count; i++)
-		grower->spare[grower->buckets.items[grower->bucket_of_path[i]].end++] =
-			run.paths[i];
-	memcpy(run.paths, grower->spare, run.count * sizeof(*run.paths));
-
-	array_for_each(bucket, &grower->buckets) {
-		struct branch child = {
-			{ bucket->step, run.depth + 1, .total = bucket->weight },
-			{ run.paths + bucket->end - bucket->count, bucket->count, run.depth + 1 },
-		};
-
-		if (bucket->step < 0) {
-			self = bucket->weight;
-		} else if (bucket->weight >= grower->least) {
-			child.run.depth = shared_depth(grower->set, child.run);
-			array_push(&grower->branches, child);
-		}
-	}
-	return self;
-}
-
-/* From the root down, so that the paths of a light branch are not read any further. */
-call_tree path_set_tree(const struct path_set *set, u64 least)
-{
-	size_t count = set->paths.count;
-	auto_free struct path *paths = xcalloc(2 * count + 1, sizeof(*paths));
-	auto_free u32 *bucket_of_path = xcalloc(count + 1, sizeof(u32));
-	struct grower grower = { set, least, .bucket_of_path = bucket_of_path, paths + count };
-	struct branch root = { .run = { paths, count } };
-	call_tree tree = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		root.node.total += (paths[i] = set->paths.items[i]).weight;
-	array_push(&grower.branches, root);
-
-	for (size_t at = 0; at < grower.branches.count; at++) {
-		struct branch branch = grower.branches.items[at], only_child = branch;
-		struct tree_node node = branch.node;
-
-		node.first_child = grower.branches.count;
-		if (node.depth < branch.run.depth) {
-			only_child.node.step =
-				step_at(set, branch.run.paths, only_child.node.depth++);
-			array_push(&grower.branches, only_child);
-		} else {
-			node.self = branch_out(&grower, branch.run);
-		}
-		node.children = grower.branches.count - node.first_child;
-		qsort(grower.branches.items + node.first_child, node.children,
-		      sizeof(struct branch), heaviest_first);
-		array_push(&tree, node);
-	}
-	array_free(&grower.branches);
-	array_free(&grower.buckets);
-	return tree;
+		*(char *)mempcpy(at, text.bytes, text.size) = ';';
+		array_push(&spelling->ends, line->count);
+	} while (++kept < path->depth);
+	line->items[--line->count] = '\0';
 }

@@ -2,6 +2,11 @@
 
 #include <strings.h>
 
+#include "base/sort.h"
+
+#define PLACE_SIZE ((SORT_KEY_COUNT - SORT_DSO) * sizeof(text_id))
+#define LOOK_AHEAD ((size_t)8)
+
 const char *sort_key_name(enum sort_key key)
 {
 	static const char *const names[SORT_KEY_COUNT] = {
@@ -46,25 +51,27 @@ int sort_keys_parse(const char *text, struct sort_keys *keys, struct error *erro
 	return 0;
 }
 
-/* A row's cells are those of its context, which an entry gives, and of its place, a label's. */
-struct known_label {
-	u32 place_plus_one;
-	u32 context_plus_one, row; /* where it was last met */
-};
-
-/* The part of a row that every frame touches, kept apart so that it stays in the cache. */
+/*
+ * A row's cells are those of its context, which an entry gives, and of its place, a label's. One
+ * context is added up at a time, so what every frame touches is small enough for the cache.
+ */
 struct passage {
-	const struct entry *last;
-	u64 total, running_total;
+	u32 last;    /* the entry that was last counted here, plus one */
+	u32 row;     /* in this context, if `last` is set */
+	u64 time[2]; /* off and on the CPU */
 };
 
 struct collapse {
 	struct labeler *labeler;
 	const struct sort_keys *keys;
-	struct intern contexts, places, row_keys, calls;
-	struct column known_labels, call_weights;
-	ARRAY(struct passage) passages;
+	struct intern contexts, places, calls;
+	struct column call_weights;
+	id_map place_of_label;		/* plus one */
+	ARRAY(struct passage) passages; /* by place */
+	ARRAY(u32) passed;		/* the places of this context */
+	struct row blank;		/* with this context's cells */
 	row_list rows;
+	const u32 *rank_of_text;
 };
 
 /* A number, or a text id for the keys that are names. */
@@ -102,7 +109,7 @@ static u32 find_context(struct collapse *collapse, const struct entry_key *entry
 		if (key < SORT_DSO)
 			values[key] = context_value(collapse->labeler, entry, key);
 	}
-	return intern_add(&collapse->contexts, values, sizeof(values));
+	return intern_add_fixed(&collapse->contexts, values, sizeof(values));
 }
 
 static text_id line_of(struct labeler *labeler, const struct label *label)
@@ -131,66 +138,89 @@ static u32 find_place(struct collapse *collapse, const struct label *label)
 				label->name;
 	if (sort_keys_have(keys, SORT_LINE))
 		cells[SORT_LINE] = line_of(collapse->labeler, label);
-	return intern_add(&collapse->places, cells, sizeof(cells));
+
+	u32 place = intern_add_fixed(&collapse->places, cells + SORT_DSO, PLACE_SIZE);
+
+	if (place == collapse->passages.count)
+		array_push(&collapse->passages, (struct passage){ 0 });
+	return place;
 }
 
-static u32 find_row(struct collapse *collapse, u32 context, u32 place)
+static void begin_context(struct collapse *collapse, u32 context)
 {
-	u32 index = intern_add(&collapse->row_keys, (u32[]){ context, place }, 2 * sizeof(u32));
+	text_id *cells = collapse->blank.cells;
 
-	if (index < collapse->rows.count)
-		return index;
-
-	const u32 *values = intern_get(&collapse->contexts, context).bytes;
-	struct row row = { 0 };
-
-	memcpy(row.cells, intern_get(&collapse->places, place).bytes, sizeof(row.cells));
-	memcpy(row.cells, values, SORT_DSO * sizeof(*values));
+	memcpy(cells, intern_get(&collapse->contexts, context).bytes, SORT_DSO * sizeof(*cells));
 	for (unsigned i = 0; i < collapse->keys->count; i++) {
 		enum sort_key key = collapse->keys->keys[i];
 		char number[16];
 
 		if (!sort_key_is_number(key))
 			continue;
-		snprintf(number, sizeof(number), "%u", values[key]);
-		row.cells[key] = labeler_add_text(collapse->labeler, number);
+		snprintf(number, sizeof(number), "%u", cells[key]);
+		cells[key] = labeler_add_text(collapse->labeler, number);
 	}
-	array_push(&collapse->rows, row);
-	array_push(&collapse->passages, (struct passage){ 0 });
-	return index;
 }
 
-static u32 row_of_label(struct collapse *collapse, u32 context, label_id label)
+static void end_context(struct collapse *collapse)
 {
-	struct known_label *known = column_at(&collapse->known_labels, label, struct known_label);
+	array_for_each(place, &collapse->passed) {
+		struct passage *passage = &collapse->passages.items[*place];
+		struct row *row = &collapse->rows.items[passage->row];
 
-	if (!known->place_plus_one)
-		known->place_plus_one =
-			find_place(collapse, labeler_label(collapse->labeler, label)) + 1;
-	if (known->context_plus_one != context + 1) {
-		known->context_plus_one = context + 1;
-		known->row = find_row(collapse, context, known->place_plus_one - 1);
+		row->total = passage->time[false] + passage->time[true];
+		row->running_total = passage->time[true];
+		*passage = (struct passage){ 0 };
 	}
-	return known->row;
+	collapse->passed.count = 0;
 }
 
-static void add_total(struct collapse *collapse, u32 index, const struct entry *entry)
+static void add_row(struct collapse *collapse, u32 place)
 {
-	struct passage *passage = &collapse->passages.items[index];
+	memcpy(collapse->blank.cells + SORT_DSO, intern_get(&collapse->places, place).bytes,
+	       PLACE_SIZE);
+	collapse->passages.items[place].row = collapse->rows.count;
+	array_append(&collapse->rows, &collapse->blank, 1);
+	array_push(&collapse->passed, place);
+}
 
-	if (passage->last == entry)
-		return;
-	passage->last = entry;
-	passage->total += entry->tally.weight;
-	if (entry->key.state == STATE_RUNNING)
-		passage->running_total += entry->tally.weight;
+/* Turns each label into its place. */
+static void find_places(struct collapse *collapse, label_list *stack)
+{
+	u32 *known = id_map_cover(&collapse->place_of_label, collapse->labeler->labels.count);
+
+	array_for_each(label, stack) {
+		if (!known[*label])
+			known[*label] =
+				1 + find_place(collapse, labeler_label(collapse->labeler, *label));
+		*label = known[*label] - 1;
+	}
+}
+
+/* Counts the entry once in each place. Returns the row of the last. */
+static u32 add_totals(struct collapse *collapse, const label_list *places,
+		      const struct entry *entry, u32 number)
+{
+	struct passage *passages = collapse->passages.items;
+	bool running = entry->key.state == STATE_RUNNING;
+	u64 weight = entry->tally.weight;
+
+	array_for_each(place, places) {
+		struct passage *passage = &passages[*place];
+
+		if (!passage->last)
+			add_row(collapse, *place);
+		passage->time[running] += weight * (passage->last != number + 1);
+		passage->last = number + 1;
+	}
+	return passages[places->items[places->count - 1]].row;
 }
 
 static void add_self(struct collapse *collapse, u32 index, const struct entry *entry,
 		     text_id caller)
 {
 	struct row *row = &collapse->rows.items[index];
-	u32 call = intern_add(&collapse->calls, (u32[]){ index, caller }, 2 * sizeof(u32));
+	u32 call = intern_add_fixed(&collapse->calls, (u32[]){ index, caller }, 2 * sizeof(u32));
 	u64 *call_weight = column_at(&collapse->call_weights, call, u64);
 
 	tally_add(&row->self, &entry->tally);
@@ -219,16 +249,83 @@ static text_id caller_of_leaf(const struct labeler *labeler, const label_list *s
 	return 0;
 }
 
-static int heaviest_first(const void *left, const void *right, void *labeler)
+/* Then by each cell's text in turn. */
+static bool heaviest_first(struct sort_item *items, size_t count, size_t level, const void *context)
 {
-	const struct row *a = left, *b = right;
-	int order = COMPARE(b->self.weight, a->self.weight) ?: COMPARE(b->total, a->total);
+	const struct collapse *collapse = context;
 
-	for (unsigned key = 0; key < SORT_KEY_COUNT && !order; key++)
-		if (a->cells[key] != b->cells[key])
-			order = strcmp(labeler_text(labeler, a->cells[key]),
-				       labeler_text(labeler, b->cells[key]));
-	return order;
+	for (struct sort_item *item = items; item < items + count; item++) {
+		const struct row *row = &collapse->rows.items[item->index];
+
+		if (level < 2)
+			item->word = ~(level ? row->total : row->self.weight);
+		else if (level < 2 + SORT_KEY_COUNT)
+			item->word = collapse->rank_of_text[row->cells[level - 2]];
+	}
+	return level < 2 + SORT_KEY_COUNT;
+}
+
+static row_list sorted_rows(struct collapse *collapse)
+{
+	auto_free u32 *ranks =
+		sort_ranks(collapse->labeler->texts.count, sort_texts, &collapse->labeler->texts);
+
+	collapse->rank_of_text = ranks;
+
+	auto_free u32 *order = sort_order(collapse->rows.count, heaviest_first, collapse);
+
+	sort_arrange(collapse->rows.items, collapse->rows.count, sizeof(struct row), order);
+	return collapse->rows;
+}
+
+static bool by_number(struct sort_item *items, size_t count, size_t level, const void *numbers)
+{
+	for (size_t i = 0; i < count && !level; i++)
+		items[i].word = ((const u32 *)numbers)[items[i].index];
+	return !level;
+}
+
+static void add_entries(struct collapse *collapse, const entry_list *entries,
+			struct stack_reader *reader)
+{
+	struct labeler *labeler = collapse->labeler;
+	u32 nowhere = find_place(
+		collapse, &(struct label){ .name = labeler_add_text(labeler, "[no frames]") });
+	auto_free u32 *contexts = xcalloc(entries->count, sizeof(*contexts));
+	bool by_frame = sort_keys_have_frames(collapse->keys);
+	auto_array label_list stack = { 0 };
+
+	for (size_t i = 0; i < entries->count; i++)
+		contexts[i] = find_context(collapse, &entries->items[i].key);
+
+	auto_free u32 *order = sort_order(entries->count, by_number, contexts);
+
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct entry *entry = &entries->items[order[i]];
+
+		if (i % LOOK_AHEAD == 0 && by_frame)
+			for (size_t at = i + LOOK_AHEAD;
+			     at < MIN(i + 2 * LOOK_AHEAD, entries->count); at++)
+				stack_prefetch(labeler->profile,
+					       entries->items[order[at]].key.user);
+		if (!i || contexts[order[i]] != contexts[order[i - 1]]) {
+			end_context(collapse);
+			begin_context(collapse, contexts[order[i]]);
+		}
+		stack.count = 0;
+		if (reader)
+			reader->read(reader, &entry->key, &stack);
+		else if (by_frame)
+			labeler_stack(labeler, entry->key.user, entry->key.kernel, &stack);
+
+		text_id caller = caller_of_leaf(labeler, &stack);
+
+		find_places(collapse, &stack);
+		if (!stack.count)
+			array_push(&stack, nowhere);
+		add_self(collapse, add_totals(collapse, &stack, entry, i), entry, caller);
+	}
+	end_context(collapse);
 }
 
 row_list rows_collapse(struct labeler *labeler, const entry_list *entries,
@@ -241,40 +338,15 @@ row_list rows_collapse_with(struct labeler *labeler, const entry_list *entries,
 			    const struct sort_keys *keys, struct stack_reader *reader)
 {
 	struct collapse collapse = { .labeler = labeler, .keys = keys };
-	struct label nothing = { .name = labeler_add_text(labeler, "[no frames]") };
-	u32 nowhere = find_place(&collapse, &nothing);
-	bool by_frame = sort_keys_have_frames(keys);
-	auto_array label_list stack = { 0 };
 
 	array_reserve(&collapse.rows, 1);
-	array_reserve(&collapse.passages, 1);
-	array_for_each(entry, entries) {
-		u32 context = find_context(&collapse, &entry->key), row = 0;
-
-		stack.count = 0;
-		if (reader)
-			reader->read(reader, &entry->key, &stack);
-		else if (by_frame)
-			labeler_stack(labeler, entry->key.user, entry->key.kernel, &stack);
-		array_for_each(label, &stack)
-			add_total(&collapse, row = row_of_label(&collapse, context, *label), entry);
-		if (!stack.count)
-			add_total(&collapse, row = find_row(&collapse, context, nowhere), entry);
-		add_self(&collapse, row, entry, caller_of_leaf(labeler, &stack));
-	}
-	for (size_t i = 0; i < collapse.rows.count; i++) {
-		collapse.rows.items[i].total = collapse.passages.items[i].total;
-		collapse.rows.items[i].running_total = collapse.passages.items[i].running_total;
-	}
-	qsort_r(collapse.rows.items, collapse.rows.count, sizeof(struct row), heaviest_first,
-		labeler);
-
+	add_entries(&collapse, entries, reader);
 	intern_free(&collapse.contexts);
 	intern_free(&collapse.places);
-	intern_free(&collapse.row_keys);
 	intern_free(&collapse.calls);
-	column_free(&collapse.known_labels);
-	array_free(&collapse.passages);
 	column_free(&collapse.call_weights);
-	return collapse.rows;
+	array_free(&collapse.place_of_label);
+	array_free(&collapse.passages);
+	array_free(&collapse.passed);
+	return sorted_rows(&collapse);
 }

@@ -1,5 +1,9 @@
 #include "histogram/snapshot.h"
 
+#include "base/sort.h"
+
+#define LOOK_AHEAD 16
+
 void tally_add(struct tally *sum, const struct tally *more)
 {
 	sum->weight += more->weight;
@@ -57,30 +61,48 @@ static int by_serial(const void *a, const void *b, void *profile)
 		       profile_thread(profile, ((const struct thread_times *)b)->thread)->serial);
 }
 
-static int heaviest_first(const void *left, const void *right)
+/* By weight, then by key. Most tie, and stacks lie in memory in the order of their ids. */
+static bool heaviest_first(struct sort_item *items, size_t count, size_t level, const void *entries)
 {
-	const struct entry *a = left, *b = right;
+	for (struct sort_item *item = items; item < items + count; item++) {
+		const struct entry *entry = (const struct entry *)entries + item->index;
 
-	/* Most entries tie, and stacks lie in memory in the order of their ids. */
-	return COMPARE(b->tally.weight, a->tally.weight) ?:
-		       COMPARE(a->key.user, b->key.user) ?:
-							   memcmp(&a->key, &b->key, sizeof(a->key));
+		if (level < 2)
+			item->word = level ? entry->key.user : ~entry->tally.weight;
+		else
+			item->word = sort_word_of_bytes(&entry->key, sizeof(entry->key), level - 2);
+	}
+	return level < 2 + sizeof(struct entry_key) / sizeof(u64);
+}
+
+static void add_threads(struct snapshot *snapshot, const struct profile *profile,
+			const entry_list *totals)
+{
+	cleanup(intern_free) struct intern serials = { 0 };
+
+	array_reserve(&snapshot->threads, 1);
+	array_for_each(entry, totals) {
+		u32 serial = profile_thread(profile, entry->key.thread)->serial;
+		u32 row = intern_add_fixed(&serials, &serial, sizeof(serial));
+
+		if (row == snapshot->threads.count)
+			array_push(&snapshot->threads, (struct thread_times){ 0 });
+		add_to_thread(&snapshot->threads.items[row], entry);
+	}
+	qsort_r(snapshot->threads.items, snapshot->threads.count, sizeof(struct thread_times),
+		by_serial, (void *)profile);
 }
 
 struct snapshot snapshot_make(const struct profile *profile, const entry_list *totals)
 {
+	auto_free u32 *order = sort_order(totals->count, heaviest_first, totals->items);
 	struct snapshot snapshot = { 0 };
-	cleanup(intern_free) struct intern serials = { 0 };
 
+	add_threads(&snapshot, profile, totals);
 	array_reserve(&snapshot.entries, totals->count);
-	array_reserve(&snapshot.threads, 1);
-	array_for_each(entry, totals) {
-		u32 serial = profile_thread(profile, entry->key.thread)->serial;
-		u32 row = intern_add(&serials, &serial, sizeof(serial));
+	for (size_t i = 0; i < totals->count; i++) {
+		const struct entry *entry = &totals->items[order[i]];
 
-		if (row == snapshot.threads.count)
-			array_push(&snapshot.threads, (struct thread_times){ 0 });
-		add_to_thread(&snapshot.threads.items[row], entry);
 		if (entry->key.flags & ENTRY_INTERVALS) {
 			snapshot.exact = true;
 		} else {
@@ -88,9 +110,6 @@ struct snapshot snapshot_make(const struct profile *profile, const entry_list *t
 			snapshot.weight += entry->tally.weight;
 		}
 	}
-	array_sort(&snapshot.entries, heaviest_first);
-	qsort_r(snapshot.threads.items, snapshot.threads.count, sizeof(struct thread_times),
-		by_serial, (void *)profile);
 	return snapshot;
 }
 
@@ -112,12 +131,34 @@ struct thread_times *snapshot_thread(const struct snapshot *snapshot, const stru
 	return first;
 }
 
+void stack_prefetch(const struct profile *profile, stack_id id)
+{
+	struct stack stack = profile_stack(profile, id);
+
+	for (size_t i = 0; i < MIN(stack.depth, 64); i += 16)
+		__builtin_prefetch(stack.frames + i);
+	__builtin_prefetch(stack.frames + stack.depth);
+}
+
+/* Many at once, so that the misses on the way to each overlap as well. */
+void entries_look_ahead(const struct profile *profile, const entry_list *entries,
+			const struct entry *current)
+{
+	size_t from = current - entries->items + LOOK_AHEAD;
+
+	if (from % LOOK_AHEAD)
+		return;
+	for (size_t i = from; i < MIN(from + LOOK_AHEAD, entries->count); i++)
+		stack_prefetch(profile, entries->items[i].key.user);
+}
+
 void snapshot_filter(struct snapshot *snapshot, const struct profile *profile,
 		     bool (*keep)(const struct entry_key *key, void *context), void *context)
 {
 	size_t kept = 0;
 
 	array_for_each(entry, &snapshot->entries) {
+		entries_look_ahead(profile, &snapshot->entries, entry);
 		if (keep(&entry->key, context)) {
 			snapshot->entries.items[kept++] = *entry;
 			continue;

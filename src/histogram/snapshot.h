@@ -75,6 +75,11 @@ void snapshot_free(struct snapshot *snapshot);
 void snapshot_filter(struct snapshot *snapshot, const struct profile *profile,
 		     bool (*keep)(const struct entry_key *key, void *context), void *context);
 
+void stack_prefetch(const struct profile *profile, stack_id id);
+/* For each turn of a loop that reads the entries' stacks: has those to come ready in the cache. */
+void entries_look_ahead(const struct profile *profile, const entry_list *entries,
+			const struct entry *current);
+
 /* Leaves out one half of every stack. Time that was lost stays marked. */
 void entries_drop_user_frames(entry_list *entries);
 void entries_drop_kernel_frames(entry_list *entries);

@@ -19,6 +19,7 @@ struct catalog *catalog_create(const struct profile *profile, struct view *view,
 		options.show_ip = false;
 		catalog->plain = labeler_create(profile, options);
 	}
+	catalog->labeler->names_are_final = true;
 	return catalog;
 }
 

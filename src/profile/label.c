@@ -4,6 +4,10 @@
 
 #include "profile/java.h"
 
+/* A shortcut is a range of labels in one number: the first, then the count in the low bits. */
+#define SHORTCUT_BITS 3
+#define SHORTCUT_MOST ((1 << SHORTCUT_BITS) - 1)
+
 struct labelled_frame {
 	const struct frame_name *name; /* that the labels were made from */
 	struct label_range labels;
@@ -28,6 +32,9 @@ void labeler_destroy(struct labeler *labeler)
 	array_free(&labeler->labels);
 	column_free(&labeler->frames);
 	column_free(&labeler->strings);
+	column_free(&labeler->dso_of_file);
+	column_free(&labeler->name_of_thread);
+	array_free(&labeler->shortcuts);
 	array_free(&labeler->scratch);
 	free(labeler);
 }
@@ -51,6 +58,30 @@ text_id labeler_string(struct labeler *labeler, string_id string)
 	if (!*text && string)
 		*text = labeler_add_text(labeler, profile_string(labeler->profile, string));
 	return *text;
+}
+
+text_id labeler_thread(struct labeler *labeler, thread_id id)
+{
+	text_id *text = column_at(&labeler->name_of_thread, id, text_id);
+
+	if (!*text) {
+		const struct profile_thread *thread = profile_thread(labeler->profile, id);
+		auto_free char *name = xasprintf(
+			"%s/%u", profile_string(labeler->profile, thread->name), thread->tid);
+
+		*text = labeler_add_text(labeler, name);
+	}
+	return *text;
+}
+
+static text_id dso_of(struct labeler *labeler, file_id file)
+{
+	text_id *text = column_at(&labeler->dso_of_file, file, text_id);
+	string_id path = profile_file(labeler->profile, file)->path;
+
+	return *text = *text ?:
+			       labeler_add_text(labeler,
+						basename(profile_string(labeler->profile, path)));
 }
 
 static text_id with_suffix(struct labeler *labeler, text_id text, const char *suffix)
@@ -133,7 +164,7 @@ static void add_label(struct labeler *labeler, struct label label, u64 function_
 
 	u32 function[] = { label.name, label.dso, label.kind };
 
-	label.function = intern_add(&labeler->functions, function, sizeof(function));
+	label.function = intern_add_fixed(&labeler->functions, function, sizeof(function));
 	array_push(&labeler->labels, label);
 }
 
@@ -181,9 +212,8 @@ static struct label_range add_labels(struct labeler *labeler, frame_id id,
 {
 	const struct profile *profile = labeler->profile;
 	const struct frame *frame = profile_frame(profile, id);
-	const char *path = profile_string(profile, profile_file(profile, frame->file)->path);
 	struct label label = {
-		.dso = labeler_add_text(labeler, basename(path)),
+		.dso = dso_of(labeler, frame->file),
 		.frame = id,
 		.kind = frame->kind,
 		.hidden = !labeler->options.show_runtime_frames &&
@@ -201,13 +231,9 @@ static struct label_range add_labels(struct labeler *labeler, frame_id id,
 	return (struct label_range){ first, labeler->labels.count - first };
 }
 
-static inline struct label_range labels_of(struct labeler *labeler, frame_id frame)
+struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
 {
 	struct labelled_frame *known = column_at(&labeler->frames, frame, struct labelled_frame);
-
-	if (known->labels.count && labeler->names_are_final)
-		return known->labels;
-
 	const struct frame_name *name = profile_frame_name(labeler->profile, frame);
 
 	if (!known->labels.count || known->name != name)
@@ -215,28 +241,65 @@ static inline struct label_range labels_of(struct labeler *labeler, frame_id fra
 	return known->labels;
 }
 
-struct label_range labeler_frame(struct labeler *labeler, frame_id frame)
+/* `joinable` is the name of the frame before, if an unnamed one of that name is left out. */
+static bool append_frame(struct labeler *labeler, frame_id frame, text_id joinable, label_list *out)
 {
-	return labels_of(labeler, frame);
+	struct label_range range = labeler_frame(labeler, frame);
+	const struct label *label = labeler_label(labeler, range.first);
+
+	if (label->hidden || (!label->named && label->name == joinable))
+		return false;
+	for (u32 n = 0; n < range.count; n++)
+		array_push(out, range.first + n);
+	if (labeler->names_are_final && (label->named || label->kind == FRAME_USER) &&
+	    range.count <= SHORTCUT_MOST && range.first <= UINT32_MAX >> SHORTCUT_BITS)
+		id_map_cover(&labeler->shortcuts, frame + 1)[frame] =
+			range.first << SHORTCUT_BITS | range.count;
+	return true;
+}
+
+/* Takes frames from the root for as long as they have shortcuts. Returns how many are left. */
+static size_t append_shortcuts(const id_map *shortcuts, struct stack stack, label_list *out,
+			       label_id *last_first)
+{
+	typedef u32 __attribute__((vector_size(16), aligned(4))) four_ids;
+
+	array_reserve(out, (stack.depth + 1) * (SHORTCUT_MOST + 1));
+
+	const id_map known = *shortcuts;
+	label_id *at = out->items + out->count, first = *last_first;
+
+	for (; stack.depth; stack.depth--) {
+		frame_id frame = stack.frames[stack.depth - 1];
+		u32 shortcut = frame < known.count ? known.items[frame] : 0;
+
+		if (!shortcut)
+			break;
+		/* More than it has, since a loop of the right length would be mispredicted. */
+		first = shortcut >> SHORTCUT_BITS;
+		*(four_ids *)at = first + (four_ids){ 0, 1, 2, 3 };
+		*(four_ids *)(at + 4) = first + (four_ids){ 4, 5, 6, 7 };
+		at += shortcut & SHORTCUT_MOST;
+	}
+	out->count = at - out->items;
+	*last_first = first;
+	return stack.depth;
 }
 
 static void append_frames(struct labeler *labeler, struct stack stack, bool join_unnamed,
 			  label_list *out)
 {
-	text_id previous = 0;
+	size_t start = out->count;
+	label_id previous = 0; /* the first label of the last frame that was appended */
 
-	for (size_t i = stack.depth; i--;) {
-		struct label_range range = labels_of(labeler, stack.frames[i]);
-		const struct label *label = labeler_label(labeler, range.first);
+	while (stack.depth &&
+	       (stack.depth = append_shortcuts(&labeler->shortcuts, stack, out, &previous))) {
+		size_t end = out->count;
+		text_id joinable =
+			join_unnamed && end > start ? labeler_label(labeler, previous)->name : 0;
 
-		if (label->hidden || (join_unnamed && !label->named && label->name == previous))
-			continue;
-		previous = label->name;
-
-		label_id *ids = array_extend(out, range.count);
-
-		for (u32 n = 0; n < range.count; n++)
-			ids[n] = range.first + n;
+		if (append_frame(labeler, stack.frames[--stack.depth], joinable, out))
+			previous = out->items[end];
 	}
 }
 

@@ -8,13 +8,15 @@
  */
 #pragma once
 
+#include "base/id_map.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "profile/profile.h"
 #include "profile/proguard.h"
 
 typedef u32 text_id; /* equal texts have equal ids, and 0 is "" */
 typedef u32 label_id;
-typedef ARRAY(label_id) label_list;
+typedef number_list label_list;
 
 struct label_options {
 	bool show_ip; /* the instruction too: "main+0x1c" */
@@ -52,7 +54,8 @@ struct labeler {
 	bool names_are_final; /* may be set once the stream has ended, for speed */
 	struct intern texts, functions;
 	ARRAY(struct label) labels;
-	struct column frames, strings;
+	struct column frames, strings, dso_of_file, name_of_thread;
+	id_map shortcuts; /* by frame, once names are final */
 	text_buffer scratch;
 };
 
@@ -69,6 +72,8 @@ void labeler_stack(struct labeler *labeler, stack_id user, stack_id kernel, labe
 
 /* A string of the profile, such as a thread's name, cleaned. */
 text_id labeler_string(struct labeler *labeler, string_id string);
+/* A thread's name with its id: "worker/1234". */
+text_id labeler_thread(struct labeler *labeler, thread_id thread);
 /* Any other text, cleaned. */
 text_id labeler_add_text(struct labeler *labeler, const char *raw);
 

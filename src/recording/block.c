@@ -1,6 +1,6 @@
 #include "recording/block.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define COMPRESSION_LEVEL 3
 
@@ -14,7 +14,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are copied as
 
 static u32 checksum(const u8 *block, size_t size)
 {
-	return crc32_z(0, block + sizeof(u32), size - sizeof(u32));
+	return libdeflate_crc32(0, block + sizeof(u32), size - sizeof(u32));
 }
 
 static size_t least_size(size_t rows, size_t unpacked)

@@ -7,8 +7,7 @@
 
 #include <zstd.h>
 
-#include "base/array.h"
-#include "base/cursor.h"
+#include "base/varint.h"
 #include "recording/format.h"
 
 /* A block being filled. A zeroed one is empty. */
@@ -23,32 +22,9 @@ size_t draft_size(const struct draft *draft);
 /* Appends the block as it is stored. */
 void draft_pack(const struct draft *draft, ZSTD_CCtx *compressor, byte_array *out);
 
-static inline void put_varint(byte_array *bytes, u64 value)
-{
-	array_reserve(bytes, 10);
-
-	u8 *at = bytes->items + bytes->count;
-
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	bytes->count = at - bytes->items;
-}
-
 static inline void draft_put(struct draft *draft, unsigned column, u64 value)
 {
 	put_varint(&draft->columns[column], value);
-}
-
-/* Differences wrap round, so that any two values have one. Small ones of either sign stay small. */
-static inline u64 zigzag(u64 difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
-static inline u64 unzigzag(u64 stored)
-{
-	return stored >> 1 ^ -(stored & 1);
 }
 
 /* A block read from a file. A zeroed one is ready for block_read. */
@@ -84,12 +60,5 @@ static inline u64 block_get(struct block *block, unsigned column)
 
 	if (!cursor->left)
 		return 0;
-	if (cursor->at[0] < 0x80)
-		return cursor_get(cursor, u8);
-	if (cursor->left >= 2 && cursor->at[1] < 0x80) {
-		const u8 *bytes = cursor_take(cursor, 2);
-
-		return (bytes[0] & 0x7f) | bytes[1] << 7;
-	}
-	return cursor_varint(cursor);
+	return cursor->at[0] < 0x80 ? cursor_get(cursor, u8) : take_varint(cursor);
 }

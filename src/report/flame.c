@@ -5,8 +5,10 @@
 struct builder {
 	struct flame *flame;
 	const struct report *report;
-	struct column box_of_label[2]; /* plus one; the second is for wakers */
-	label_list stack;
+	/* Each holds a box plus one. */
+	id_map box_of_label[2];			    /* the second is for wakers */
+	id_map box_of_process, box_of_thread;	    /* by text */
+	u32 box_of_wait[STATE_COUNT][REASON_COUNT]; /* with no lock */
 	text_buffer text;
 };
 
@@ -22,12 +24,17 @@ u32 flame_add_box(struct flame *flame, const char *name, const char *dso, enum b
 	struct box box = { .name = intern_add(&flame->texts, name, strlen(name)), .kind = kind };
 
 	box.dso = intern_add(&flame->texts, dso, strlen(dso));
-	return intern_add(&flame->boxes, &box, sizeof(box));
+	return intern_add_fixed(&flame->boxes, &box, sizeof(box));
 }
 
-static void push_box(struct builder *builder, const char *name, enum box_kind kind)
+static void push_name(struct builder *builder, id_map *known, text_id name, enum box_kind kind)
 {
-	array_push(&builder->flame->set.steps, flame_add_box(builder->flame, name, "", kind));
+	u32 *box = &id_map_cover(known, name + 1)[name];
+
+	if (!*box)
+		*box = 1 + flame_add_box(builder->flame,
+					 labeler_text(builder->report->labeler, name), "", kind);
+	array_push(&builder->flame->set.steps, *box - 1);
 }
 
 static enum box_kind kind_of(const struct label *label)
@@ -44,31 +51,36 @@ static enum box_kind kind_of(const struct label *label)
 	}
 }
 
+static u32 add_label_box(struct builder *builder, label_id id, bool of_waker)
+{
+	const struct labeler *labeler = builder->report->labeler;
+	const struct label *label = labeler_label(labeler, id);
+
+	return flame_add_box(builder->flame, labeler_text(labeler, label->tagged),
+			     labeler_text(labeler, label->dso),
+			     kind_of(label) + of_waker * BOX_OF_WAKER);
+}
+
 static void push_stack(struct builder *builder, stack_id user, stack_id kernel, bool of_waker)
 {
 	struct labeler *labeler = builder->report->labeler;
-	label_list *stack = &builder->stack;
+	number_list *steps = &builder->flame->set.steps;
+	size_t first = steps->count;
 
-	stack->count = 0;
-	labeler_stack(labeler, user, kernel, stack);
+	labeler_stack(labeler, user, kernel, steps);
+	if (of_waker)
+		steps_reverse(steps->items + first, steps->count - first);
 
-	u32 *steps = array_extend(&builder->flame->set.steps, stack->count);
+	u32 *boxes = id_map_cover(&builder->box_of_label[of_waker], labeler->labels.count);
 
-	for (size_t i = 0; i < stack->count; i++) {
-		label_id id = stack->items[of_waker ? stack->count - 1 - i : i];
-		u32 *box = column_at(&builder->box_of_label[of_waker], id, u32);
-		const struct label *label = labeler_label(labeler, id);
-
-		if (!*box)
-			*box = 1 + flame_add_box(builder->flame,
-						 labeler_text(labeler, label->tagged),
-						 labeler_text(labeler, label->dso),
-						 kind_of(label) + of_waker * BOX_OF_WAKER);
-		steps[i] = *box - 1;
+	for (u32 *step = steps->items + first; step < steps->items + steps->count; step++) {
+		if (!boxes[*step])
+			boxes[*step] = 1 + add_label_box(builder, *step, of_waker);
+		*step = boxes[*step] - 1;
 	}
 }
 
-static void push_wait(struct builder *builder, const struct entry_key *key)
+static u32 add_wait_box(struct builder *builder, const struct entry_key *key)
 {
 	const struct label *lock = report_lock(builder->report, key);
 	text_buffer *text = &builder->text;
@@ -80,15 +92,23 @@ static void push_wait(struct builder *builder, const struct entry_key *key)
 	if (lock)
 		text_format(text, " %s", labeler_text(builder->report->labeler, lock->name));
 	text_add(text, "]");
-	push_box(builder, text->items, BOX_STATE);
+	return flame_add_box(builder->flame, text->items, "", BOX_STATE);
+}
 
+static void push_wait(struct builder *builder, const struct entry_key *key)
+{
+	u32 *box = key->lock ? &(u32){ 0 } : &builder->box_of_wait[key->state][key->reason];
 	const char *waker = report_waker_name(builder->report, key);
+	struct flame *flame = builder->flame;
 
+	*box = *box ?: 1 + add_wait_box(builder, key);
+	array_push(&flame->set.steps, *box - 1);
 	if (!waker)
 		return;
-	text->count = 0;
-	text_format(text, "[woken by %s]", waker);
-	push_box(builder, text->items, BOX_THREAD + BOX_OF_WAKER);
+	builder->text.count = 0;
+	text_format(&builder->text, "[woken by %s]", waker);
+	array_push(&flame->set.steps,
+		   flame_add_box(flame, builder->text.items, "", BOX_THREAD + BOX_OF_WAKER));
 	push_stack(builder, key->waker_user, key->waker_kernel, true);
 }
 
@@ -96,56 +116,24 @@ void flame_add_entries(struct flame *flame, const struct report *report, const e
 		       bool threads)
 {
 	struct builder builder = { flame, report };
-	struct labeler *labeler = report->labeler;
 
 	array_for_each(entry, entries) {
 		const struct entry_key *key = &entry->key;
 
-		push_box(&builder, labeler_text(labeler, report_process_name(report, key->thread)),
-			 BOX_PROCESS);
+		entries_look_ahead(report->profile, entries, entry);
+		push_name(&builder, &builder.box_of_process,
+			  report_process_name(report, key->thread), BOX_PROCESS);
 		if (threads)
-			push_box(&builder,
-				 labeler_text(labeler, report_thread_name(report, key->thread)),
-				 BOX_THREAD);
+			push_name(&builder, &builder.box_of_thread,
+				  report_thread_name(report, key->thread), BOX_THREAD);
 		push_stack(&builder, key->user, key->kernel, false);
 		if (state_is_waiting(key->state))
 			push_wait(&builder, key);
 		path_set_end_path(&flame->set, entry->tally.weight);
 	}
-	column_free(&builder.box_of_label[false]);
-	column_free(&builder.box_of_label[true]);
-	array_free(&builder.stack);
+	array_free(&builder.box_of_label[false]);
+	array_free(&builder.box_of_label[true]);
+	array_free(&builder.box_of_process);
+	array_free(&builder.box_of_thread);
 	array_free(&builder.text);
-}
-
-size_t paths_shared_steps(const struct path_set *set, const struct path *a, const struct path *b)
-{
-	const u32 *left = set->steps.items + a->start, *right = set->steps.items + b->start;
-	size_t shared = 0, limit = MIN(a->depth, b->depth);
-
-	while (shared < limit && left[shared] == right[shared])
-		shared++;
-	return shared;
-}
-
-static int by_steps(const void *left, const void *right, void *context)
-{
-	const struct path_set *set = context;
-	const struct path *a = &set->paths.items[*(const u32 *)left];
-	const struct path *b = &set->paths.items[*(const u32 *)right];
-	size_t shared = paths_shared_steps(set, a, b);
-
-	if (shared == MIN(a->depth, b->depth))
-		return COMPARE(a->depth, b->depth);
-	return COMPARE(set->steps.items[a->start + shared], set->steps.items[b->start + shared]);
-}
-
-u32 *paths_in_order(const struct path_set *set)
-{
-	u32 *order = xcalloc(set->paths.count + 1, sizeof(*order));
-
-	for (u32 i = 0; i < set->paths.count; i++)
-		order[i] = i;
-	qsort_r(order, set->paths.count, sizeof(*order), by_steps, (void *)set);
-	return order;
 }

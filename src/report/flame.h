@@ -35,10 +35,6 @@ u32 flame_add_box(struct flame *flame, const char *name, const char *dso, enum b
 void flame_add_entries(struct flame *flame, const struct report *report, const entry_list *entries,
 		       bool threads);
 
-/* Their indexes, sorted by steps. Unlike path_set_sort, it keeps equal paths apart. */
-u32 *paths_in_order(const struct path_set *set);
-size_t paths_shared_steps(const struct path_set *set, const struct path *a, const struct path *b);
-
 static inline const struct box *flame_box(const struct flame *flame, u32 id)
 {
 	return intern_get(&flame->boxes, id).bytes;

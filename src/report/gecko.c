@@ -2,9 +2,8 @@
  * The Firefox Profiler's Gecko format, version 24. Its samples have no weights, so a stack gets one
  * for each interval of its time. Thread states are markers.
  */
-#include <inttypes.h>
-
 #include "base/clock.h"
+#include "base/digits.h"
 #include "report/figures.h"
 #include "report/flame.h"
 #include "report/json_values.h"
@@ -54,6 +53,7 @@ struct tables {
 
 struct timeline_writer {
 	FILE *out;
+	text_buffer text; /* not yet written */
 	const struct report *report;
 	const struct history *history;
 	u64 interval;
@@ -104,7 +104,7 @@ static void deal_ticks(struct timeline_writer *writer)
 	const entry_list *entries = &writer->history->entries;
 	auto_free u64 *due = xcalloc(entries->count + 1, sizeof(*due));
 	auto_free bool *ticked = xcalloc(entries->count + 1, sizeof(*ticked));
-	auto_free u32 *order = paths_in_order(&writer->flame.set);
+	auto_free u32 *order = path_set_order(&writer->flame.set, writer->flame.boxes.count);
 	u64 interval = writer->interval;
 
 	for (u64 i = 0; i < entries->count; i++)
@@ -177,10 +177,10 @@ static void add_stacks(struct timeline_writer *writer, const struct track *track
 			/* A waker's frames would pass for this thread's own. */
 			if (box->kind > BOX_THREAD + BOX_OF_WAKER)
 				break;
-			array_push(
-				&tables->stacks,
-				(struct link){ stacks.items[i - 1],
-					       intern_add(&tables->frames, frame, sizeof(frame)) });
+			array_push(&tables->stacks,
+				   (struct link){ stacks.items[i - 1],
+						  intern_add_fixed(&tables->frames, frame,
+								   sizeof(frame)) });
 			array_push(&stacks, tables->stacks.count);
 		}
 		writer->stack_of_entry[*entry] = stacks.items[stacks.count - 1];
@@ -208,19 +208,27 @@ static const char *location_of(struct timeline_writer *writer, u32 id)
 	return writer->location_of_box[id] = json_dumps(location, JSON_ENCODE_ANY);
 }
 
-static void write_milliseconds(FILE *out, const char *lead, u64 time)
+static void add_milliseconds(text_buffer *text, const char *lead, u64 time)
 {
-	fprintf(out, "%s%" PRIu64 ".%06" PRIu64, lead, time / MILLISECOND, time % MILLISECOND);
+	text_add_number(text, lead, time / MILLISECOND);
+	text_add_digits(text, ".", time % MILLISECOND, 6);
+}
+
+static void flush(struct timeline_writer *writer)
+{
+	fwrite(writer->text.items, 1, writer->text.count, writer->out);
+	writer->text.count = 0;
 }
 
 /* Opens a row whose first cell is an index, given plus one, or null. */
-static void open_row(FILE *out, bool first, u32 index)
+static void open_row(struct timeline_writer *writer, bool first, u32 index)
 {
-	fputs(first ? "[" : ",[", out);
+	if (writer->text.count > 64 * KIB)
+		flush(writer);
 	if (index)
-		fprintf(out, "%u", index - 1);
+		text_add_number(&writer->text, first ? "[" : ",[", index - 1);
 	else
-		fputs("null", out);
+		text_add(&writer->text, first ? "[null" : ",[null");
 }
 
 static int by_time(const void *left, const void *right)
@@ -230,69 +238,75 @@ static int by_time(const void *left, const void *right)
 
 static void write_samples(struct timeline_writer *writer, struct track *track)
 {
-	FILE *out = writer->out;
+	text_buffer *text = &writer->text;
 
-	fputs(",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2,"
-	      "\"threadCPUDelta\":3},\"data\":[",
-	      out);
+	text_add(text, ",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2,"
+		       "\"threadCPUDelta\":3},\"data\":[");
 	array_sort(&track->ticks, by_time);
 	array_for_each(tick, &track->ticks) {
 		bool ran = writer->history->entries.items[tick->entry].key.state == STATE_RUNNING;
 
-		open_row(out, tick == track->ticks.items, writer->stack_of_entry[tick->entry]);
-		write_milliseconds(out, ",", tick->time);
-		fprintf(out, ",0,%" PRIu64 "]", ran * writer->interval / MICROSECOND);
+		open_row(writer, tick == track->ticks.items, writer->stack_of_entry[tick->entry]);
+		add_milliseconds(text, ",", tick->time);
+		text_add_number(text, ",0,", ran * writer->interval / MICROSECOND);
+		text_add(text, "]");
 	}
-	fputs("]}", out);
+	text_add(text, "]}");
 }
 
 /* The first strings of each thread are the states' names. */
-static void write_markers(FILE *out, const struct track *track)
+static void write_markers(struct timeline_writer *writer, const struct track *track)
 {
-	fputs(",\n\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"
-	      "\"category\":4,\"data\":5},\"data\":[",
-	      out);
+	text_buffer *text = &writer->text;
+
+	text_add(text,
+		 ",\n\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"
+		 "\"category\":4,\"data\":5},\"data\":[");
 	for (size_t i = 0; i < track->states.count; i++) {
 		const struct span *span = track->states.items[i];
 		enum thread_state state = state_span_state(span);
 
-		open_row(out, !i, 1 + 2 * state + span->merged);
-		write_milliseconds(out, ",", span->start);
-		write_milliseconds(out, ",", span->end);
-		fprintf(out, ",1,%u,{\"type\":\"State\"", category_of_state(state));
+		open_row(writer, !i, 1 + 2 * state + span->merged);
+		add_milliseconds(text, ",", span->start);
+		add_milliseconds(text, ",", span->end);
+		text_add_number(text, ",1,", category_of_state(state));
+		text_add(text, ",{\"type\":\"State\"");
 		if (span->merged)
-			write_milliseconds(out, ",\"spent\":", span->weight);
-		fputs("}]", out);
+			add_milliseconds(text, ",\"spent\":", span->weight);
+		text_add(text, "}]");
 	}
-	fputs("]}", out);
+	text_add(text, "]}");
 }
 
 static void write_tables(struct timeline_writer *writer, const struct tables *tables)
 {
-	FILE *out = writer->out;
+	text_buffer *text = &writer->text;
 
-	fputs(",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[", out);
+	text_add(text, ",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[");
 	array_for_each(link, &tables->stacks) {
-		open_row(out, link == tables->stacks.items, link->caller);
-		fprintf(out, ",%u]", link->frame);
+		open_row(writer, link == tables->stacks.items, link->caller);
+		text_add_number(text, ",", link->frame);
+		text_add(text, "]");
 	}
-	fputs("]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
-	      "\"innerWindowID\":2,\"implementation\":3,\"optimizations\":4,\"line\":5,"
-	      "\"column\":6,\"category\":7,\"subcategory\":8},\"data\":[",
-	      out);
+	text_add(text, "]},\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,"
+		       "\"innerWindowID\":2,\"implementation\":3,\"optimizations\":4,\"line\":5,"
+		       "\"column\":6,\"category\":7,\"subcategory\":8},\"data\":[");
 	for (u32 id = 0; id < tables->frames.count; id++) {
-		open_row(out, !id, 1 + 2 * STATE_COUNT + id);
-		fprintf(out, ",false,0,null,null,null,null,%u,0]",
-			((const u32 *)intern_get(&tables->frames, id).bytes)[1]);
+		open_row(writer, !id, 1 + 2 * STATE_COUNT + id);
+		text_add_number(text, ",false,0,null,null,null,null,",
+				((const u32 *)intern_get(&tables->frames, id).bytes)[1]);
+		text_add(text, ",0]");
 	}
-	fputs("]},\n\"stringTable\":[", out);
+	text_add(text, "]},\n\"stringTable\":[");
 	for (unsigned state = 0; state < STATE_COUNT; state++)
-		fprintf(out, "%s\"%s\",\"%s (merged)\"", state ? "," : "", state_name(state),
-			state_name(state));
-	for (u32 id = 0; id < tables->frames.count; id++)
-		fprintf(out, ",%s",
-			location_of(writer, *(const u32 *)intern_get(&tables->frames, id).bytes));
-	fputs("]", out);
+		text_format(text, "%s\"%s\",\"%s (merged)\"", state ? "," : "", state_name(state),
+			    state_name(state));
+	for (u32 id = 0; id < tables->frames.count; id++) {
+		text_add(text, ",");
+		text_add(text,
+			 location_of(writer, *(const u32 *)intern_get(&tables->frames, id).bytes));
+	}
+	text_add(text, "]");
 }
 
 static void write_thread(struct timeline_writer *writer, size_t row)
@@ -312,8 +326,9 @@ static void write_thread(struct timeline_writer *writer, size_t row)
 		thread->pid, thread->tid);
 	add_stacks(writer, track, &tables);
 	write_samples(writer, track);
-	write_markers(out, track);
+	write_markers(writer, track);
 	write_tables(writer, &tables);
+	flush(writer);
 	fputs("}", out);
 	intern_free(&tables.frames);
 	array_free(&tables.stacks);
@@ -358,7 +373,8 @@ void write_gecko(FILE *out, const struct report *report)
 {
 	const struct history *history = report->history;
 	size_t threads = report->snapshot->threads.count;
-	struct timeline_writer writer = { out, report, history, sampling_interval(report) };
+	struct timeline_writer writer = { out, .report = report, history,
+					  sampling_interval(report) };
 
 	flame_add_entries(&writer.flame, report, &history->entries, false);
 	writer.tracks = xcalloc(threads + 1, sizeof(*writer.tracks));
@@ -381,6 +397,7 @@ void write_gecko(FILE *out, const struct report *report)
 
 	for (u32 id = 0; id < writer.flame.boxes.count; id++)
 		free(writer.location_of_box[id]);
+	array_free(&writer.text);
 	free(writer.location_of_box);
 	free(writer.stack_of_entry);
 	free(writer.tracks);

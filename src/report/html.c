@@ -1,5 +1,5 @@
 /* The page of one profile: its stacks, and when each thread was in which of them. */
-#include "recording/block.h"
+#include "base/varint.h"
 #include "report/figures.h"
 #include "report/groups.h"
 #include "report/json_values.h"

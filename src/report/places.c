@@ -82,11 +82,12 @@ struct places places_find(const struct report *report, struct sites *sites,
 	for (u32 i = 0; i < entries->count; i++) {
 		const struct entry *entry = &entries->items[i];
 
+		entries_look_ahead(report->profile, entries, entry);
 		if (report->two_events && entry->key.state == STATE_RUNNING)
 			continue;
 
 		struct place_key key = key_of(report, sites, groups, &entry->key);
-		u32 index = intern_add(&keys, &key, sizeof(key));
+		u32 index = intern_add_fixed(&keys, &key, sizeof(key));
 
 		if (index == places.list.count)
 			array_push(&places.list, (struct place){ key.group, .first = i });
@@ -122,7 +123,7 @@ static void cast(struct ballot *ballot, u32 first, u32 second, const struct entr
 	if (!first)
 		return;
 
-	u32 index = intern_add(&ballot->choices, vote.choice, sizeof(vote.choice));
+	u32 index = intern_add_fixed(&ballot->choices, vote.choice, sizeof(vote.choice));
 
 	array_reserve(&ballot->votes, 1);
 	if (index == ballot->votes.count)
@@ -180,8 +181,9 @@ struct place_details place_examine(const struct report *report, struct sites *si
 		const struct entry *entry = &entries[at];
 		size_t shared = 0;
 
-		intern_add(&threads, &profile_thread(report->profile, entry->key.thread)->serial,
-			   sizeof(u32));
+		intern_add_fixed(&threads,
+				 &profile_thread(report->profile, entry->key.thread)->serial,
+				 sizeof(u32));
 		cast(&owners, entry->key.lock_owner, 0, entry);
 		vote_for_waker(report, sites, &wakers, entry);
 

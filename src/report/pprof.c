@@ -23,13 +23,15 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SOURCE = 4 };
 /* Addresses are offsets in files, so every mapping starts at 0 and has room for any of them. */
 #define MAPPING_SIZE (1ULL << 40)
 
+#define INLINED UINT32_MAX /* in place of a location */
+
 struct encoder {
 	const struct report *report;
 	const struct pprof_options *options;
 	struct labeler *labeler;
 	byte_array profile, part, detail; /* the message, one of its fields, and one of that's */
 	struct intern strings, mappings, functions;
-	struct column location_of_frame;
+	id_map location_of_label;
 	u32 location_count;
 	struct intern label_keys;
 	ARRAY(byte_array) label_sets; /* encoded, by the id of their key */
@@ -59,7 +61,7 @@ static u32 add_mapping(struct encoder *encoder, file_id file)
 	const struct profile *profile = encoder->report->profile;
 	struct file_details details = profile_file_details(profile, file);
 	u32 count = encoder->mappings.count;
-	u32 id = 1 + intern_add(&encoder->mappings, &file, sizeof(file));
+	u32 id = 1 + intern_add_fixed(&encoder->mappings, &file, sizeof(file));
 	byte_array *mapping = &encoder->detail;
 
 	if (id <= count)
@@ -81,7 +83,7 @@ static u32 add_function(struct encoder *encoder, const struct label *label)
 	text_id key[] = { label->kind == FRAME_KERNEL ? label->tagged : label->name,
 			  label->source };
 	u32 count = encoder->functions.count;
-	u32 id = 1 + intern_add(&encoder->functions, key, sizeof(key));
+	u32 id = 1 + intern_add_fixed(&encoder->functions, key, sizeof(key));
 
 	if (id <= count)
 		return id;
@@ -166,7 +168,7 @@ static const byte_array *labels_of(struct encoder *encoder, const struct entry_k
 	const struct pprof_options *options = encoder->options;
 	const char *waker = report_waker_name(report, key);
 	u64 what[] = { key->thread, key->state, key->reason, key->lock, (uintptr_t)waker };
-	u32 id = intern_add(&encoder->label_keys, what, sizeof(what));
+	u32 id = intern_add_fixed(&encoder->label_keys, what, sizeof(what));
 
 	if (id < encoder->label_sets.count)
 		return &encoder->label_sets.items[id];
@@ -190,6 +192,28 @@ static const byte_array *labels_of(struct encoder *encoder, const struct entry_k
 	return set;
 }
 
+/* Turns labels from the root into locations from the leaf, each of which holds what it inlines. */
+static void find_locations(struct encoder *encoder, label_list *stack)
+{
+	u32 *known = id_map_cover(&encoder->location_of_label, encoder->labeler->labels.count);
+	size_t kept = 0;
+
+	steps_reverse(stack->items, stack->count);
+	array_for_each(id, stack) {
+		if (!known[*id]) {
+			const struct label *label = labeler_label(encoder->labeler, *id);
+
+			known[*id] = label->inlined ? INLINED : add_location(encoder, label->frame);
+		}
+
+		u32 location = known[*id];
+
+		stack->items[kept] = location;
+		kept += location != INLINED;
+	}
+	stack->count = kept;
+}
+
 static void add_samples(struct encoder *encoder)
 {
 	const struct report *report = encoder->report;
@@ -201,18 +225,11 @@ static void add_samples(struct encoder *encoder)
 		bool running = entry->key.state == STATE_RUNNING;
 		u64 weight = entry->tally.weight;
 
+		entries_look_ahead(report->profile, &report->snapshot->entries, entry);
 		stack.count = 0;
 		labeler_stack(encoder->labeler, entry->key.user, entry->key.kernel, &stack);
-		for (size_t i = stack.count; i--;) {
-			const struct label *label = labeler_label(encoder->labeler, stack.items[i]);
-			u32 *location = column_at(&encoder->location_of_frame, label->frame, u32);
-
-			if (label->inlined)
-				continue;
-			if (!*location)
-				*location = add_location(encoder, label->frame);
-			put_varint(&numbers, *location);
-		}
+		find_locations(encoder, &stack);
+		put_varints(&numbers, stack.items, stack.count);
 		protobuf_nest(&sample, SAMPLE_LOCATIONS, &numbers);
 
 		put_varint(&numbers, running || !report->two_events ? weight : 0);
@@ -271,7 +288,7 @@ static void encoder_free(struct encoder *encoder)
 	intern_free(&encoder->mappings);
 	intern_free(&encoder->functions);
 	intern_free(&encoder->label_keys);
-	column_free(&encoder->location_of_frame);
+	array_free(&encoder->location_of_label);
 }
 
 byte_array pprof_encode(const struct report *report, const struct pprof_options *options)

@@ -1,7 +1,7 @@
 /* Writes Protocol Buffers: a message is its fields, appended in any order. */
 #pragma once
 
-#include "recording/block.h"
+#include "base/varint.h"
 
 enum {
 	WIRE_VARINT = 0,

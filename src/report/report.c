@@ -54,11 +54,7 @@ text_id report_process_name(const struct report *report, thread_id thread)
 
 text_id report_thread_name(const struct report *report, thread_id thread)
 {
-	const struct profile_thread *named = profile_thread(report->profile, thread);
-	auto_free char *name =
-		xasprintf("%s/%u", profile_string(report->profile, named->name), named->tid);
-
-	return labeler_add_text(report->labeler, name);
+	return labeler_thread(report->labeler, thread);
 }
 
 const struct label *report_lock(const struct report *report, const struct entry_key *key)

@@ -8,7 +8,6 @@
 #define LONG_NAME 48
 
 enum verdict {
-	UNKNOWN,
 	LIBRARY,
 	OWN,
 	OWN_GENERATED, /* compiled as it ran, or interpreted */
@@ -54,18 +53,25 @@ static enum verdict judge(const struct labeler *labeler, const struct label *lab
 	return starts_with_any(name, system_functions) ? LIBRARY : OWN;
 }
 
-static inline enum verdict verdict_at(struct sites *sites, size_t index)
+static void judge_new_labels(struct sites *sites)
 {
-	u8 *verdict = column_at(&sites->verdicts, sites->stack.items[index], u8);
+	while (sites->of_label.count < sites->labeler->labels.count) {
+		const struct label *label = labeler_label(sites->labeler, sites->of_label.count);
+		struct site site = { label->name, label->named, judge(sites->labeler, label) };
 
-	if (*verdict == UNKNOWN)
-		*verdict = judge(sites->labeler, label_at(sites, index));
-	return *verdict;
+		sites->any_generated |= site.verdict == OWN_GENERATED;
+		array_push(&sites->of_label, site);
+	}
+}
+
+static struct site site_at(const struct sites *sites, size_t index)
+{
+	return sites->of_label.items[sites->stack.items[index]];
 }
 
 static bool is_library(struct sites *sites, size_t index)
 {
-	return verdict_at(sites, index) == LIBRARY;
+	return site_at(sites, index).verdict == LIBRARY;
 }
 
 /* In a stripped program, _start has no name, but the C library follows it. */
@@ -82,7 +88,7 @@ static size_t after_start_up(struct sites *sites)
 
 static bool has_named_caller(struct sites *sites, size_t index)
 {
-	return index > sites->start + 1 && verdict_at(sites, index - 1) == OWN &&
+	return index > sites->start + 1 && site_at(sites, index - 1).verdict == OWN &&
 	       label_at(sites, index - 1)->named;
 }
 
@@ -90,24 +96,24 @@ static bool has_named_caller(struct sites *sites, size_t index)
 static void collect_own_frames(struct sites *sites, size_t end)
 {
 	enum verdict wanted = OWN;
+	text_id previous = 0;
 
-	for (size_t i = sites->start; i < end; i++)
-		if (verdict_at(sites, i) == OWN_GENERATED)
+	for (size_t i = sites->start; sites->any_generated && i < end; i++)
+		if (site_at(sites, i).verdict == OWN_GENERATED)
 			wanted = OWN_GENERATED;
 
 	for (size_t i = end; i-- > sites->start && sites->chain.count < LONGEST_CHAIN;) {
-		if (verdict_at(sites, i) != wanted)
+		struct site site = site_at(sites, i);
+
+		if (site.verdict != wanted)
 			continue;
-
-		const struct label *label = label_at(sites, i);
-
-		/* Frames without names crowd out those that have them, so at most the first is
-		 * kept. */
+		/* Frames without names would crowd out the others, so at most the first is kept. */
 		if (sites->chain.count > sites->has_call ?
-			    label->named &&
-				    label->name != sites_link(sites, sites->chain.count - 1)->name :
-			    label->named || !sites->has_call || !has_named_caller(sites, i))
+			    site.named && site.name != previous :
+			    site.named || !sites->has_call || !has_named_caller(sites, i)) {
 			array_push(&sites->chain, sites->stack.items[i]);
+			previous = site.name;
+		}
 	}
 }
 
@@ -117,6 +123,7 @@ void sites_look(struct sites *sites, stack_id user, stack_id kernel)
 
 	sites->stack.count = sites->chain.count = 0;
 	labeler_stack(sites->labeler, user, has_user ? STACK_NONE : kernel, &sites->stack);
+	judge_new_labels(sites);
 	sites->start = after_start_up(sites);
 
 	size_t count = sites->stack.count, own_end = count;
@@ -170,7 +177,7 @@ size_t sites_add_chain(const struct sites *sites, text_buffer *text, size_t from
 
 void sites_free(struct sites *sites)
 {
-	column_free(&sites->verdicts);
+	array_free(&sites->of_label);
 	array_free(&sites->stack);
 	array_free(&sites->chain);
 }

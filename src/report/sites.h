@@ -9,10 +9,18 @@
 
 #define LONGEST_CHAIN 10
 
+/* What is asked of every frame, in a quarter of a label's room. */
+struct site {
+	text_id name;
+	bool named;
+	u8 verdict;
+};
+
 /* Zeroed but for the labeler, it is ready. */
 struct sites {
 	struct labeler *labeler;
-	struct column verdicts; /* by label */
+	ARRAY(struct site) of_label;
+	bool any_generated;
 
 	/* The last stack that was looked at: its user frames, or else its kernel's. */
 	label_list stack; /* from the root */

@@ -93,51 +93,45 @@ static enum shade shade_of(enum thread_state state)
 					 SHADE_LOST;
 }
 
-/* Adds a path's weight to each of its nodes that is wide enough to be in the tree. */
-static void shade_path(struct picture *picture, const struct intern *edges, const struct path *path,
-		       enum shade shade)
+static void shade_nodes(struct picture *picture, const entry_list *entries, const u32 *last_nodes)
 {
-	const u32 *steps = picture->flame.set.steps.items + path->start;
+	struct placed_node *placed = picture->placed;
 
-	for (u32 node = 0, depth = 0; node != INTERN_ABSENT; depth++) {
-		picture->placed[node].by_shade[shade] += path->weight;
-		if (depth == path->depth)
-			return;
-		node = intern_find(edges, (u32[]){ node, steps[depth] }, 2 * sizeof(u32));
+	for (size_t i = 0; i < entries->count; i++)
+		placed[last_nodes[i]].by_shade[shade_of(entries->items[i].key.state)] +=
+			entries->items[i].tally.weight;
+	for (size_t id = picture->tree.count; id--;) {
+		const struct tree_node *node = &picture->tree.items[id];
+
+		for (u32 child = node->first_child; child < node->first_child + node->children;
+		     child++)
+			for (unsigned shade = 0; shade < SHADE_COUNT; shade++)
+				placed[id].by_shade[shade] += placed[child].by_shade[shade];
 	}
 }
 
 static void lay_out(struct picture *picture, const struct report *report)
 {
 	const entry_list *entries = &report->snapshot->entries;
-	struct path_set *set = &picture->flame.set;
-	auto_array ARRAY(struct path) by_entry = { 0 };
-	cleanup(intern_free) struct intern edges = { 0 }; /* a parent and a step, by node */
+	auto_free u32 *last_nodes = xcalloc(entries->count, sizeof(*last_nodes));
 
 	flame_add_entries(&picture->flame, report, entries, report->options.threads);
-	array_append(&by_entry, set->paths.items, set->paths.count);
-	path_set_sort(set);
-	picture->tree =
-		path_set_tree(set, report->snapshot->weight / GRAPH_WIDTH / BOXES_PER_PIXEL);
+	picture->tree = path_set_traced_tree(
+		&picture->flame.set,
+		MAX(report->snapshot->weight / GRAPH_WIDTH / BOXES_PER_PIXEL, 1), last_nodes);
 	picture->placed = xcalloc(picture->tree.count, sizeof(*picture->placed));
-
-	intern_add(&edges, "", 0);
 	for (u32 id = 0; id < picture->tree.count; id++) {
 		const struct tree_node *node = &picture->tree.items[id];
 		u64 before = picture->placed[id].before;
 
 		for (u32 child = node->first_child; child < node->first_child + node->children;
 		     child++) {
-			intern_add(&edges, (u32[]){ id, picture->tree.items[child].step },
-				   2 * sizeof(u32));
 			picture->placed[child].before = before;
 			before += picture->tree.items[child].total;
 		}
 		picture->rows = node->depth + 1;
 	}
-	for (size_t i = 0; i < by_entry.count; i++)
-		shade_path(picture, &edges, &by_entry.items[i],
-			   shade_of(entries->items[i].key.state));
+	shade_nodes(picture, entries, last_nodes);
 }
 
 static const char *colour_of(const struct box *box, enum shade shade)

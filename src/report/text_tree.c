@@ -198,10 +198,37 @@ bool has_several_programs(const struct report *report, const entry_list *entries
 	return false;
 }
 
-/*
- * Without start-up code, recursion or the insides of libraries, and with the kernel as one mark.
- * Returns whether it also left out a nameless caller of a named function of the same file.
- */
+/* Without recursion. Returns whether it also left out a nameless caller of a named function of the
+ * same file. */
+static bool add_short_frames(const struct sites *sites, number_list *steps)
+{
+	const struct labeler *labeler = sites->labeler;
+	const struct label *callee = NULL;
+	bool skipped = false;
+
+	array_reserve(steps, sites->end - sites->start);
+
+	u32 *first = steps->items + steps->count, *at = first;
+
+	for (size_t i = sites->end; i-- > sites->start;) {
+		label_id id = sites->stack.items[i];
+		struct site site = sites->of_label.items[id];
+		const struct label *label = labeler_label(labeler, id);
+
+		if (!site.named && callee && callee->named && callee->dso == label->dso &&
+		    label->kind == FRAME_USER) {
+			skipped = true;
+		} else if (!callee || at[-1] != site.name) {
+			*at++ = site.name;
+			callee = label;
+		}
+	}
+	steps_reverse(first, at - first);
+	steps->count += at - first;
+	return skipped;
+}
+
+/* Without start-up code or the insides of libraries, and with the kernel as one mark. */
 static bool add_short_path(struct page *page, struct sites *sites, const struct entry_key *key,
 			   struct path_set *set)
 {
@@ -209,23 +236,8 @@ static bool add_short_path(struct page *page, struct sites *sites, const struct 
 
 	sites_look(sites, key->user, key->kernel);
 
-	size_t first = set->steps.count;
-	const struct label *callee = NULL;
-	bool skipped = false;
+	bool skipped = add_short_frames(sites, &set->steps);
 
-	for (size_t i = sites->end; i-- > sites->start;) {
-		const struct label *label = labeler_label(page->labeler, sites->stack.items[i]);
-
-		if (callee && callee->named && !label->named && callee->dso == label->dso &&
-		    label->kind == FRAME_USER) {
-			skipped = true;
-		} else if (!callee || callee->name != label->name) {
-			array_push(&set->steps, label->name);
-			callee = label;
-		}
-	}
-	if (callee)
-		steps_reverse(set->steps.items + first, set->steps.count - first);
 	if (!sites->end)
 		array_push(&set->steps, labeler_add_text(page->labeler, "[no frames]"));
 	if (waiting)
@@ -244,6 +256,7 @@ void show_short_tree(struct page *page, struct sites *sites, const struct select
 	struct path_set set = { 0 };
 
 	array_for_each(entry, &selection->entries) {
+		entries_look_ahead(report->profile, &selection->entries, entry);
 		if (by_program)
 			array_push(&set.steps, report_process_name(report, entry->key.thread));
 		if (report->options.threads)

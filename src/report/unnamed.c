@@ -7,38 +7,62 @@ static int heaviest_first(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->file, b->file);
 }
 
+struct finder {
+	const struct report *report;
+	struct intern paths;
+	ARRAY(bool) lacks_name; /* by label */
+	unnamed_list files;
+};
+
+static void note_new_labels(struct finder *finder)
+{
+	const struct labeler *labeler = finder->report->labeler;
+
+	while (finder->lacks_name.count < labeler->labels.count) {
+		const struct label *label = labeler_label(labeler, finder->lacks_name.count);
+
+		array_push(&finder->lacks_name, !label->named && label->kind != FRAME_MARK);
+	}
+}
+
+static void add_weight(struct finder *finder, label_id id, u64 weight)
+{
+	const struct profile *profile = finder->report->profile;
+	const struct label *label = labeler_label(finder->report->labeler, id);
+	file_id file = profile_frame(profile, label->frame)->file;
+
+	if (label->kind == FRAME_JIT || label->kind == FRAME_KERNEL)
+		file = label->kind == FRAME_JIT ? FILE_NONE : FILE_KERNEL;
+
+	u32 index = intern_add_fixed(&finder->paths, &profile_file(profile, file)->path,
+				     sizeof(string_id));
+
+	if (index == finder->files.count)
+		array_push(&finder->files, (struct unnamed_file){ file });
+	finder->files.items[index].weight += weight;
+}
+
 unnamed_list find_unnamed_files(const struct report *report)
 {
-	const struct profile *profile = report->profile;
-	cleanup(intern_free) struct intern paths = { 0 };
+	const entry_list *entries = &report->snapshot->entries;
+	struct finder finder = { report };
 	auto_array label_list stack = { 0 };
-	unnamed_list files = { 0 };
 
-	array_reserve(&files, 1);
-	array_for_each(entry, &report->snapshot->entries) {
+	array_reserve(&finder.files, 1);
+	array_reserve(&finder.lacks_name, 1);
+	array_for_each(entry, entries) {
+		entries_look_ahead(report->profile, entries, entry);
 		stack.count = 0;
 		labeler_stack(report->labeler, entry->key.user, entry->key.kernel, &stack);
-		array_for_each(id, &stack) {
-			const struct label *label = labeler_label(report->labeler, *id);
-
-			if (label->named || label->kind == FRAME_MARK)
-				continue;
-
-			file_id file = label->kind == FRAME_JIT ?
-					       FILE_NONE :
-				       label->kind == FRAME_KERNEL ?
-					       FILE_KERNEL :
-					       profile_frame(profile, label->frame)->file;
-			u32 index = intern_add(&paths, &profile_file(profile, file)->path,
-					       sizeof(string_id));
-
-			if (index == files.count)
-				array_push(&files, (struct unnamed_file){ file });
-			files.items[index].weight += entry->tally.weight / stack.count;
-		}
+		note_new_labels(&finder);
+		array_for_each(id, &stack)
+			if (finder.lacks_name.items[*id])
+				add_weight(&finder, *id, entry->tally.weight / stack.count);
 	}
-	array_sort(&files, heaviest_first);
-	return files;
+	intern_free(&finder.paths);
+	array_free(&finder.lacks_name);
+	array_sort(&finder.files, heaviest_first);
+	return finder.files;
 }
 
 void describe_lack(text_buffer *text, const struct profile *profile, file_id file, bool whole_path)

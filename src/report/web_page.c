@@ -1,6 +1,6 @@
 #include "report/web_page.h"
 
-#include "recording/block.h"
+#include "base/varint.h"
 #include "report/gzip.h"
 
 /* index.html with its styles and scripts, less the tags that end it. */
@@ -9,21 +9,21 @@ static const u8 page[] = {
 };
 
 /* In order, so that each needs only the steps that the one before it lacks. */
-static void add_paths(byte_array *numbers, const struct path_set *set)
+static void add_paths(byte_array *numbers, const struct flame *flame)
 {
-	auto_free u32 *order = paths_in_order(set);
+	const struct path_set *set = &flame->set;
+	auto_free u32 *order = path_set_order(set, flame->boxes.count);
 	const struct path *before = NULL;
 
 	put_varint(numbers, set->paths.count);
 	for (u32 i = 0; i < set->paths.count; i++) {
-		const struct path *path = &set->paths.items[order[i]];
+		const struct path *path = path_set_in_order(set, order, i);
 		size_t shared = before ? paths_shared_steps(set, before, path) : 0;
 
 		put_varint(numbers, order[i]);
 		put_varint(numbers, shared);
 		put_varint(numbers, path->depth - shared);
-		for (size_t step = shared; step < path->depth; step++)
-			put_varint(numbers, set->steps.items[path->start + step]);
+		put_varints(numbers, path_steps(set, path) + shared, path->depth - shared);
 		before = path;
 	}
 }
@@ -75,7 +75,7 @@ void web_page_write(FILE *out, json_t *facts, const struct flame *flame, const b
 		put_varint(&numbers, flame_box(flame, id)->kind);
 	}
 	put_varint(&numbers, flame->set.steps.count);
-	add_paths(&numbers, &flame->set);
+	add_paths(&numbers, flame);
 	array_append(&numbers, rest->items, rest->count);
 
 	auto_array byte_array packed = gzip_bytes(&numbers);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "histogram/snapshot.h"
+#include "histogram/entry_index.h"
 #include "timeline/spans.h"
 
 /* Times count from the run's start. */
@@ -14,7 +14,7 @@ struct history {
 	const struct profile *profile;
 	/* A tally has only its weight. Setting that to 0 leaves the entry out of the outputs. */
 	entry_list entries;
-	struct intern keys;
+	struct entry_index index;
 	struct span_set samples; /* an item is an index of `entries` */
 	struct span_set states;	 /* from intervals, or from samples if the run has none */
 };

@@ -63,3 +63,15 @@ void span_set_add(struct span_set *set, struct span span)
 			double_slots(set);
 	place(set, span);
 }
+
+void span_set_add_all(struct span_set *set, const struct span *spans, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		u32 latest = *column_at(&set->latest, spans[i].item, u32);
+
+		if (latest)
+			__builtin_prefetch(&set->list.items[latest - 1]);
+	}
+	for (size_t i = 0; i < count; i++)
+		span_set_add(set, spans[i]);
+}

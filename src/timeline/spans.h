@@ -33,6 +33,9 @@ void span_set_free(struct span_set *set);
 /* An item's spans should come in order of time: others are right too, but merge less well. */
 void span_set_add(struct span_set *set, struct span span);
 
+/* The same for each of a few dozen, and faster where the items are many. */
+void span_set_add_all(struct span_set *set, const struct span *spans, size_t count);
+
 /* The length of a slot, or 0 if the spans are exact. */
 static inline u64 span_set_resolution(const struct span_set *set)
 {

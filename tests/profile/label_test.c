@@ -46,6 +46,10 @@ static void assert_shown(struct label_options options, stack_id user, stack_id k
 	struct labeler *labeler = labeler_create(profile, options);
 
 	assert_labels(labeler, user, kernel, expected);
+	/* Shortcuts are then made, and then taken. */
+	labeler->names_are_final = true;
+	assert_labels(labeler, user, kernel, expected);
+	assert_labels(labeler, user, kernel, expected);
 	labeler_destroy(labeler);
 }
 

@@ -1,8 +1,4 @@
-#include <inttypes.h>
-#include <jansson.h>
-#include <math.h>
-
-#include "base/clock.h"
+/* The differences that matter, as tables to read. */
 #include "diff/diff.h"
 #include "report/figures.h"
 
@@ -37,21 +33,21 @@ static struct figure relative(const u64 times[2])
 	return figure;
 }
 
-static double share(const struct diff *diff, const struct change *change, int side)
-{
-	return diff->total[side] ? (double)change->time[side] / diff->total[side] : 0;
-}
-
 static void write_row(FILE *out, const struct diff *diff, const struct change *change, bool self)
 {
+	cleanup(spelling_free) struct spelling spelling = { 0 };
+
 	write_cell(out, signed_time(change->time).text);
 	write_cell(out, relative(change->time).text);
 	for (int side = OLD; side <= NEW; side++)
 		write_cell(out, change->time[side] ? figure_time(change->time[side]).text : "-");
-	fprintf(out, "%+7.1f pt", 100 * (share(diff, change, NEW) - share(diff, change, OLD)));
+	fprintf(out, "%+7.1f pt",
+		100 * (diff_share(diff, change, NEW) - diff_share(diff, change, OLD)));
 	if (self)
 		write_cell(out, signed_time(change->self).text);
-	fprintf(out, "  %s\n", change->name);
+	fprintf(out, "  %s\n",
+		self ? diff_name(&diff->names, change->name) :
+		       diff_spell_stack(diff, change, &spelling));
 }
 
 /* The kernel's frames above a wait would fill the table with one change. */
@@ -108,61 +104,4 @@ void diff_write_text(FILE *out, const struct diff *diff, size_t limit)
 		write_table(out, diff, &diff->functions,
 			    "The largest differences, all within noise", false,
 			    MIN(limit, NOISE_ROWS));
-}
-
-static int by_name(const void *left, const void *right)
-{
-	return strcmp(((const struct change *)left)->name, ((const struct change *)right)->name);
-}
-
-static u64 microseconds(u64 time)
-{
-	return (time + MICROSECOND / 2) / MICROSECOND;
-}
-
-void diff_write_folded(FILE *out, const struct diff *diff)
-{
-	auto_array change_list sorted = { 0 };
-
-	array_append(&sorted, diff->stacks.items, diff->stacks.count);
-	array_sort(&sorted, by_name);
-	array_for_each(stack, &sorted) {
-		u64 old = microseconds(llround(stack->time[NEW] - stack->amount));
-		u64 new = microseconds(stack->time[NEW]);
-
-		if (old || new)
-			fprintf(out, "%s %" PRIu64 " %" PRIu64 "\n", stack->name, old, new);
-	}
-}
-
-static json_t *changes_as_json(const struct diff *diff, const change_list *changes, const char *key)
-{
-	json_t *list = json_array();
-
-	array_for_each(change, changes) {
-		json_t *item = json_pack(
-			"{ss sI sI sf sf sb}", key, change->name, "old_ns",
-			(json_int_t)change->time[OLD], "new_ns", (json_int_t)change->time[NEW],
-			"old_share", share(diff, change, OLD), "new_share",
-			share(diff, change, NEW), "significant", change->significant);
-
-		if (changes == &diff->functions) {
-			json_object_set_new(item, "old_self_ns", json_integer(change->self[OLD]));
-			json_object_set_new(item, "new_self_ns", json_integer(change->self[NEW]));
-		}
-		json_array_append_new(list, item);
-	}
-	return list;
-}
-
-void diff_write_json(FILE *out, const struct diff *diff)
-{
-	json_t *all = json_pack("{sI sI so so}", "old_ns", (json_int_t)diff->total[OLD], "new_ns",
-				(json_int_t)diff->total[NEW], "functions",
-				changes_as_json(diff, &diff->functions, "symbol"), "stacks",
-				changes_as_json(diff, &diff->stacks, "stack"));
-
-	json_dumpf(all, out, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
-	fputc('\n', out);
-	json_decref(all);
 }
