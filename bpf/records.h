@@ -238,6 +238,6 @@ struct cpu_state {
 	__u32 round_stacks;
 	__u32 threshold_shift; /* the threshold is the period, doubled this often */
 	__u32 credit;	       /* full batches that may be sent before user space allows more */
-	bool resume_is_idle;   /* the switch hook has run, and has left the resume hook nothing */
+	__u64 settled_task;    /* was switched in, and has left the resume hook nothing to do */
 	struct switches_record batch;
 } __attribute__((aligned(64)));

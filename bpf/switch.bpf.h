@@ -85,7 +85,7 @@ static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct t
 	if (thread->weight | thread->tail_weight) {
 		thread->drawn = *wait;
 		thread->resumed_at = now;
-		cpu->resume_is_idle = false;
+		cpu->settled_task = 0;
 	}
 	wait->number++;
 	wait->woken_at = 0;
@@ -106,7 +106,7 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 
 	if (!cpu)
 		return 0;
-	cpu->resume_is_idle = true;
+	cpu->settled_task = (__u64)next;
 	if (!leaving) {
 		opaque(entering); /* or clang ors the pointers, which older verifiers refuse */
 		if (!entering)
@@ -136,10 +136,12 @@ static __always_inline int resume(void *ctx)
 
 	if (!cpu)
 		return 0;
-	if (cpu->resume_is_idle) {
-		cpu->resume_is_idle = false;
+
+	bool settled = cpu->settled_task == bpf_get_current_task();
+
+	cpu->settled_task = 0;
+	if (settled)
 		return 0;
-	}
 
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 
