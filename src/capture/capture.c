@@ -13,7 +13,8 @@
 
 #define PASS_INTERVAL_MS 25
 #define UNHURRIED_INTERVAL_MS 125 /* each wake-up finds the caches cold */
-#define READER_NICENESS (-10)	  /* it does little, and being late loses records */
+#define CALM_AFTER (500 * MILLISECOND)
+#define READER_NICENESS (-10) /* it does little, and being late loses records */
 #define HOTPLUG_CHECK_INTERVAL (100 * MILLISECOND)
 
 /* What tells whether a CPU's events are still alive. */
@@ -35,6 +36,7 @@ struct capture {
 	pthread_t thread;
 	bool reading;
 	_Atomic bool stopping;
+	_Atomic u64 calm_at;
 };
 
 u64 capture_now(const struct capture *capture)
@@ -93,12 +95,10 @@ static void revive_cpus(struct capture *capture, u64 now)
 	}
 }
 
-/* A new file must be opened before it is deleted, so news of processes restores the pace. */
-static int next_interval(struct capture *capture, u64 now)
+static int next_interval(const struct capture *capture, u64 now)
 {
-	bool is_calm = now - capture->reader.sideband_at > UNHURRIED_INTERVAL_MS * MILLISECOND;
-
-	return capture->options.unhurried && is_calm ? UNHURRIED_INTERVAL_MS : PASS_INTERVAL_MS;
+	return capture->options.unhurried && now > capture->calm_at ? UNHURRIED_INTERVAL_MS :
+								      PASS_INTERVAL_MS;
 }
 
 static void *read_buffers(void *argument)
@@ -283,4 +283,10 @@ int capture_news_fd(const struct capture *capture)
 void capture_hurry(struct capture *capture)
 {
 	eventfd_write(capture->hurry_fd, 1);
+}
+
+void capture_keep_pace(struct capture *capture)
+{
+	if (capture->options.unhurried)
+		capture->calm_at = capture_now(capture) + CALM_AFTER;
 }

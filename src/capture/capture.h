@@ -34,3 +34,5 @@ struct ring *capture_ring(struct capture *capture);
 int capture_news_fd(const struct capture *capture);
 /* Asks for a pass now. */
 void capture_hurry(struct capture *capture);
+/* Has an unhurried reader keep the usual pace for a while. */
+void capture_keep_pace(struct capture *capture);

@@ -19,7 +19,7 @@ struct capture_options {
 	bool on_cpu, off_cpu;
 	bool every_wait, wakers;
 	bool verbose;	/* let libbpf write to standard error */
-	bool unhurried; /* records may wait longer while nothing is mapped, which saves CPU */
+	bool unhurried; /* records may wait longer while targets map nothing, which saves CPU */
 	u32 frequency;
 };
 

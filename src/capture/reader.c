@@ -55,8 +55,6 @@ static bool drain_sideband(struct reader *reader, u32 number, u64 now)
 	struct reader_cpu *cpu = &reader->cpus[number];
 	const struct perf_buffer *buffer = &cpu->events.buffers[BUFFER_SIDEBAND];
 
-	if (buffer_pending(buffer))
-		reader->sideband_at = now;
 	/* perf reports a loss only with the next record that fits, which is too late. */
 	if (buffer->control &&
 	    buffer_pending(buffer) + LARGEST_SIDEBAND_RECORD > buffer->control->data_size)

@@ -16,7 +16,6 @@ struct reader_cpu {
 
 struct reader {
 	struct ring *ring;
-	u64 sideband_at; /* when there last was any */
 	const struct programs *programs;
 	struct reader_cpu *cpus; /* one for each possible CPU */
 	bool sheds;		 /* the ring's reader is behind, so no CPU gets credit */

@@ -31,6 +31,8 @@ static void on_changed(void *context, struct process *process, bool displaced)
 {
 	struct user_stacks *stacks = &((struct resolver *)context)->user_stacks;
 
+	/* More may follow, and a new file must be opened before it is deleted. */
+	capture_keep_pace(((struct resolver *)context)->capture);
 	if (runtimes_notice(stacks->runtimes, process) || (displaced && process->taught_version))
 		lessons_teach_space(stacks->lessons, process);
 }
