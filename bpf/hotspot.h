@@ -2,11 +2,13 @@
 /* What user space teaches BPF about a HotSpot JVM, and what BPF notes about its frames. */
 #pragma once
 
+#include "mix.h"
 #include "records.h"
 
 #define MAX_JVMS 4096
 #define MAX_CODE_HEAPS 3
 #define MAX_METHOD_ENTRIES 4
+#define KNOWN_METHODS 256
 /* A blob's block header and its fields, or a ConstMethod's, lie within this many bytes. */
 #define JVM_HEADER_SIZE 512
 
@@ -38,12 +40,14 @@ struct jvm_method_entry {
 struct jvm_lesson {
 	struct jvm_fields fields;
 	struct jvm_heap heaps[MAX_CODE_HEAPS];
+	__u64 code_cache, code_cache_size; /* which they divide among them */
 	/* The interpreter, in ascending order. Java calls return to its first part. */
 	__u64 interpreter, returns_end, entries_start, entries_end, interpreter_end;
 	struct jvm_method_entry entries[MAX_METHOD_ENTRIES];
 	__u64 call_stub_return;
 	__u64 archive, archive_size; /* shared classes, which are never unloaded */
 	__u64 collections;	     /* where their count is */
+	bool counts_collections;     /* it rises before anything that was in use can be unloaded */
 };
 
 enum jvm_note_kind {
@@ -80,6 +84,11 @@ struct jvm_method {
 	__u64 constants, class_name, name;
 };
 
+struct jvm_known_method {
+	__u64 key; /* of its address and the era */
+	__u64 fingerprint, code, code_size;
+};
+
 /* The room that a walk needs, which in BPF must be in a map. */
 struct jvm_walk {
 	struct jvm_lesson lesson;
@@ -87,18 +96,12 @@ struct jvm_walk {
 	struct jvm_method method;
 	struct jvm_note note;
 	__u8 header[JVM_HEADER_SIZE + 8];
+	__u32 workspace, collections; /* BPF's */
+	__u64 era; /* stands for one JVM between two collections, if it is not 0 */
+	struct jvm_known_method known_methods[KNOWN_METHODS];
 };
-
-static inline __u64 mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 32;
-}
 
 static inline bool in_code_cache(const struct jvm_lesson *lesson, __u64 address)
 {
-	for (int i = 0; i < MAX_CODE_HEAPS; i++)
-		if (address - lesson->heaps[i].start < lesson->heaps[i].size)
-			return true;
-	return false;
+	return address - lesson->code_cache < lesson->code_cache_size;
 }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Finds out what a HotSpot JVM has at an address, for BPF and user space alike. Nothing is
- * remembered, so code that is recompiled or unloaded leaves nothing stale. The includer defines
- * read_jvm().
+ * Finds out what a HotSpot JVM has at an address, for BPF and user space alike. The includer
+ * defines read_jvm().
  */
 #pragma once
 
@@ -20,6 +19,7 @@
 #define MAX_SEGMENT_HOPS 4096
 #endif
 
+#define SEGMENTS_AT_ONCE 256
 #define FREE_SEGMENT 0xff
 #define LARGEST_JVM_FRAME (1 << 20)
 /* A symbol starts with a random hash, and then a count of references, which changes. */
@@ -66,10 +66,19 @@ verified_once int find_block(struct jvm_walk *walk, __u64 address)
 	const struct jvm_heap *heap = &heaps[index];
 	__u64 bits = heap->segment_bits % 64, segment = (address - heap->start) >> bits;
 
-	for (int i = 0; i < MAX_SEGMENT_HOPS; i++) {
-		__u8 hop;
+	__u64 in_hand = ~0ULL;
 
-		if (!read_jvm(walk, heap->segment_map + segment, &hop, 1) || hop == FREE_SEGMENT)
+	for (int i = 0; i < MAX_SEGMENT_HOPS; i++) {
+		__u64 at = heap->segment_map + segment;
+
+		if (at / SEGMENTS_AT_ONCE != in_hand &&
+		    !read_header(walk, at - at % SEGMENTS_AT_ONCE, SEGMENTS_AT_ONCE))
+			return false;
+		in_hand = at / SEGMENTS_AT_ONCE;
+
+		__u8 hop = walk->header[at % SEGMENTS_AT_ONCE];
+
+		if (hop == FREE_SEGMENT)
 			return false;
 		if (!hop) {
 			walk->blob.block = heap->start + (segment << bits);
@@ -152,4 +161,27 @@ verified_once int find_method(struct jvm_walk *walk, __u64 address)
 	walk->method.code_size = (__u16)header_field(walk, fields->code_size);
 	walk->method.fingerprint = 0;
 	return is_archived(&walk->lesson, address) || find_method_names(walk);
+}
+
+/*
+ * As find_method(), less the header. A method that is running lasts until the next collection,
+ * unless its class is redefined, which gives that a new constant pool cache.
+ */
+inlined bool recall_method(struct jvm_walk *walk, __u64 address, __u64 pool_cache)
+{
+	__u64 key = mix(mix(walk->era, address), pool_cache);
+	struct jvm_known_method *known = &walk->known_methods[key % KNOWN_METHODS];
+	struct jvm_method *method = &walk->method;
+
+	if (walk->era && known->key == key) {
+		method->fingerprint = known->fingerprint;
+		method->code = known->code;
+		method->code_size = known->code_size;
+		return true;
+	}
+	if (!find_method(walk, address))
+		return false;
+	*known = (struct jvm_known_method){ key, method->fingerprint, method->code,
+					    method->code_size };
+	return true;
 }

@@ -125,7 +125,7 @@ verified_once int step_interpreted(struct jvm_walk *walk, struct registers *regi
 	if (frame.call_sp && registers->pc < walk->lesson.entries_start &&
 	    registers->pc >= walk->lesson.returns_end)
 		return JVM_CUT;
-	if (!find_method(walk, frame.method))
+	if (!recall_method(walk, frame.method, frame.cache))
 		return JVM_UNREADABLE;
 
 	__u64 index = registers->values[REG_SENDER_SP] - walk->method.code;

@@ -3,14 +3,9 @@
  * read. */
 #pragma once
 
-#include "state.bpf.h"
+#include "workspace.bpf.h"
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct notes_record));
-} notebooks SEC(".maps");
+PER_WORKSPACE(notebooks, struct notes_record);
 
 /* The next note of the workspace's record, to be filled in, or NULL if there are too many. */
 static __always_inline struct note *add_note(__u32 id, struct stack_record *record)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "python_walk.h"
+#include "python_codes.bpf.h"
 #include "registers.bpf.h"
 #include "unwind.bpf.h"
 
@@ -13,14 +13,7 @@
 #define LARGEST_THREAD_BLOCK 4096
 #define PYTHON_HINTS 8192
 #define STATES_PER_STACK 64
-#define MET_CODES 32768
 #define MAX_NOTES_WITH_TEXTS 512
-
-struct python_work {
-	struct python_walk walk;
-	__u64 thread_pointer;
-	__u64 searched;
-};
 
 /* Where a thread's state was last found. It is checked at each use. */
 struct python_hint {
@@ -36,12 +29,7 @@ struct {
 	__type(value, struct python_lesson);
 } pythons SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct python_work));
-} python_works SEC(".maps");
+PER_WORKSPACE(python_works, struct python_work);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -49,14 +37,6 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct python_hint));
 } python_hints SEC(".maps");
-
-/* The keys of the code whose texts have been sent, as many as it has room for. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, MET_CODES);
-	__type(key, __u32);
-	__type(value, __u64);
-} python_codes SEC(".maps");
 
 static __always_inline bool read_process(struct python_walk *walk, __u64 address, void *out,
 					 __u32 size)
@@ -104,17 +84,24 @@ __noinline int try_python_state(__u32 id)
 	return enter_if_own(work, python_next_state(&work->walk));
 }
 
-__noinline int note_python_frame(__u32 id)
+__noinline int note_python_frames(__u32 id)
 {
 	struct python_work *work = python_work(id);
 	struct workspace *stack = workspace(id);
 
-	if (!work || !stack || !work->walk.frame)
+	if (!work || !stack)
 		return true;
+	for (int i = 0; i < FRAMES_PER_TURN; i++) {
+		struct python_frame *note =
+			work->walk.frame ? (void *)add_note(id, &stack->record) : NULL;
 
-	struct python_frame *note = (void *)add_note(id, &stack->record);
-
-	return !note || !python_next_frame(&work->walk, note);
+		if (!note || !python_next_frame(&work->walk, note))
+			return true;
+		work->frame_count++;
+		if (note->code)
+			identify_code(work, note);
+	}
+	return false;
 }
 
 __noinline int note_python_texts(__u32 id, __u64 index)
@@ -131,7 +118,7 @@ __noinline int note_python_texts(__u32 id, __u64 index)
 	struct python_texts *texts = note_at(notebook, end);
 	const struct python_layout *layout = &work->walk.lesson.layout;
 	__u64 key = python_code_key(&work->walk.lesson, frame);
-	__u64 *met = bpf_map_lookup_elem(&python_codes, &(__u32){ key % MET_CODES });
+	__u64 *met = met_code(key);
 
 	if (!met || end >= MAX_NOTES_WITH_TEXTS)
 		return true;
@@ -151,9 +138,9 @@ static long try_next_python_state(__u32 index, __u32 *id)
 	return try_python_state(*id) ? 1 : 0;
 }
 
-static long note_next_python_frame(__u32 index, __u32 *id)
+static long note_next_python_frames(__u32 turn, __u32 *id)
 {
-	return note_python_frame(*id) ? 1 : 0;
+	return note_python_frames(*id) ? 1 : 0;
 }
 
 static long note_next_python_texts(__u32 index, __u32 *id)
@@ -206,17 +193,27 @@ __noinline int add_python_notes(__u32 id, __u64 sp, __u64 fp)
 		return 0;
 
 	struct stack_record *record = &stack->record;
-	struct python_lesson *lesson = bpf_map_lookup_elem(&pythons, &record->image);
-	struct python_summary *summary = lesson ? (void *)add_note(id, record) : NULL;
 	struct python_walk *walk = &work->walk;
+
+	if (work->image != record->image) {
+		struct python_lesson *lesson = bpf_map_lookup_elem(&pythons, &record->image);
+
+		if (!lesson)
+			return 0;
+		walk->lesson = *lesson;
+		work->image = record->image;
+	}
+
+	struct python_summary *summary = (void *)add_note(id, record);
 
 	if (!summary)
 		return 0;
-	walk->lesson = *lesson;
+	work->frames_to_meet = work->frame_count = 0;
+	work->now = record->header.time;
 	work->thread_pointer = thread_pointer(task);
 	find_python_state(id, record->image, record->serial);
-	bpf_loop(MAX_NOTES, note_next_python_frame, &id, 0);
+	bpf_loop(MAX_NOTES / FRAMES_PER_TURN, note_next_python_frames, &id, 0);
 	python_summarise(walk, sp, fp, record->futex, record->note_count, summary);
-	bpf_loop(summary->frame_count, note_next_python_texts, &id, 0);
+	bpf_loop(work->frames_to_meet, note_next_python_texts, &id, 0);
 	return 0;
 }

@@ -2,6 +2,7 @@
 /* What BPF is taught of a CPython process, and the notes that it makes of a thread's frames. */
 #pragma once
 
+#include "mix.h"
 #include "records.h"
 
 #define MAX_PYTHON_PROCESSES 16384
@@ -57,8 +58,10 @@ struct python_identity {
 struct python_frame {
 	__u64 code; /* 0 if it only marks an entry */
 	struct python_identity identity;
-	__s32 position; /* in bytes of code */
-	__u32 is_entry; /* the outermost of those that one native evaluation runs */
+	__s32 position;	    /* in bytes of code */
+	__u32 is_entry : 1; /* the outermost of those that one native evaluation runs */
+	__u32 lease : 31; /* if not 0, the identity is from an earlier stack: see python_codes.bpf.h
+			   */
 };
 
 /*
@@ -77,16 +80,45 @@ _Static_assert(sizeof(struct python_summary) == sizeof(struct note) &&
 		       sizeof(struct python_frame) == sizeof(struct note),
 	       "each is a note");
 
-static inline __u64 python_mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 32;
-}
-
 /* A forked child has its parent's keys. */
 static inline __u64 python_code_key(const struct python_lesson *lesson,
 				    const struct python_frame *frame)
 {
-	return python_mix(python_mix(python_mix(0, lesson->runtime), frame->code),
-			  (__u64)frame->identity.members << 32 | frame->identity.texts);
+	return mix(mix(mix(0, lesson->runtime), frame->code),
+		   (__u64)frame->identity.members << 32 | frame->identity.texts);
+}
+
+static inline bool python_is_same(struct python_identity a, struct python_identity b)
+{
+	return !((a.members ^ b.members) | (a.texts ^ b.texts));
+}
+
+#define PYTHON_LEASES 16384
+#define PYTHON_LEASE_TIME_BITS 10
+
+static inline __u32 python_lease_slot(__u32 lease)
+{
+	return lease / 2 % PYTHON_LEASES;
+}
+
+/* One word, so that it is read whole. A lease ends when other code is found in its place. */
+static inline __u64 python_lease_state(__u64 lease, __u64 has_ended, __u64 checked_at)
+{
+	return lease << 33 | has_ended << 32 | (__u32)(checked_at >> PYTHON_LEASE_TIME_BITS);
+}
+
+enum python_verdict {
+	PYTHON_CONFIRMED,
+	PYTHON_REPLACED,
+	PYTHON_UNCHECKED,
+};
+
+/* What a slot's state says of a lease that was used at this time. */
+static inline enum python_verdict python_lease_verdict(__u64 state, __u32 lease, __u64 time)
+{
+	if (state >> 33 != lease)
+		return PYTHON_UNCHECKED;
+	if ((__s32)(state - (time >> PYTHON_LEASE_TIME_BITS)) > 0)
+		return PYTHON_CONFIRMED;
+	return state >> 32 & 1 ? PYTHON_REPLACED : PYTHON_UNCHECKED;
 }

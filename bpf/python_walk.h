@@ -27,7 +27,8 @@
 #define PYTHON_MEMBER_WORDS 32
 #define PYTHON_HASHED_WORDS 4
 #define PYTHON_TEXT_READ 160
-#define PYTHON_MEMOS 64
+#define PYTHON_WINDOW 2048
+#define PYTHON_WINDOW_WORDS 512 /* the next power of two, with room for a frame apart */
 
 /* BPF verifies such a function once, however often it is called. */
 #ifdef __bpf__
@@ -36,11 +37,6 @@
 #define PYTHON_CALLED static inline
 #endif
 
-struct python_memo {
-	__u64 object, stack;
-	struct python_identity identity; /* a string has only `texts` */
-};
-
 struct python_walk {
 	struct python_lesson lesson;
 	__u64 newest_interpreter, main_interpreter;
@@ -48,8 +44,9 @@ struct python_walk {
 	__u64 state, interpreter;
 	__u64 frame, anchor;
 	__u64 members[PYTHON_MEMBER_WORDS]; /* of the structure last read */
-	__u64 stack;			    /* counts them */
-	struct python_memo memos[PYTHON_MEMOS];
+	__u64 callee;			    /* the last frame that ran code */
+	__u64 window_start, window_size;
+	__u64 window[PYTHON_WINDOW_WORDS];
 };
 
 static bool read_process(struct python_walk *walk, __u64 address, void *out, __u32 size);
@@ -78,7 +75,7 @@ static inline void python_begin(struct python_walk *walk)
 	walk->newest_interpreter = walk->next_interpreter = interpreters[0];
 	walk->main_interpreter = walk->interpreter = interpreters[1];
 	walk->next_state = walk->state = walk->frame = walk->anchor = 0;
-	walk->stack++;
+	walk->callee = walk->window_start = walk->window_size = 0;
 }
 
 /* Returns the state's pthread_t, or 0. */
@@ -207,21 +204,11 @@ PYTHON_CALLED unsigned int python_hash(struct python_walk *walk, __u64 object, b
 		start = 0;
 		end = size;
 	}
-	hash = python_mix(hash, python_member(walk, end & ~7ULL) & ((1ULL << end % 8 * 8) - 1));
+	hash = mix(hash, python_member(walk, end & ~7ULL) & ((1ULL << end % 8 * 8) - 1));
 	for (__u64 back = 8; back <= 8ULL * PYTHON_HASHED_WORDS; back += 8)
-		hash = python_mix(hash, if_at_most(start + back, end,
-						   python_member(walk, (end - back) & ~7ULL)));
+		hash = mix(hash, if_at_most(start + back, end,
+					    python_member(walk, (end - back) & ~7ULL)));
 	return hash | 1;
-}
-
-/* One stack's objects are all alive at once, so within it an address is enough to know one by. */
-static inline struct python_memo *python_memo(struct python_walk *walk, __u64 object)
-{
-	struct python_memo *memo = &walk->memos[python_mix(0, object) % PYTHON_MEMOS];
-
-	if (memo->object != object || memo->stack != walk->stack)
-		*memo = (struct python_memo){ object, walk->stack, { 0 } };
-	return memo;
 }
 
 struct python_code_members {
@@ -229,66 +216,99 @@ struct python_code_members {
 	__s32 first_line;
 };
 
-static inline bool python_read_code(struct python_walk *walk, __u64 address,
-				    struct python_code_members *code,
-				    struct python_identity *identity)
+/* Returns the first part of its identity, or 0 if it is not in memory. */
+static inline __u32 python_read_code(struct python_walk *walk, __u64 address,
+				     struct python_code_members *code)
 {
 	const struct python_layout *layout = &walk->lesson.layout;
 
 	if (!read_process(walk, address, walk->members, PYTHON_CODE_SIZE))
-		return false;
+		return 0;
 	code->type = python_member(walk, PYTHON_OBJECT_TYPE);
 	code->name = python_member(walk, layout->code_name);
 	code->source = python_member(walk, layout->code_source);
 	code->lines = python_member(walk, layout->code_lines);
 	code->first_line = python_member(walk, layout->code_first_line);
-	identity->members = python_mix(
-		python_mix(python_mix(python_mix(code->type, code->first_line), code->name),
-			   code->source),
-		code->lines);
+	return mix(mix(mix(mix(code->type, code->first_line), code->name), code->source),
+		   code->lines) |
+	       1;
+}
 
-	/* A freed object's strings are freed with it, and their addresses reused with it too. */
-	struct python_identity *memo = &python_memo(walk, code->source)->identity;
-	__u64 source = memo->texts = memo->texts ?: python_hash(walk, code->source, false);
+/*
+ * The second part: a freed object's strings are freed with it, and their addresses reused with it
+ * too. `source` is the hash of that string, which many share.
+ */
+static inline __u32 python_hash_texts(struct python_walk *walk,
+				      const struct python_code_members *code, __u64 source)
+{
 	__u64 name = python_hash(walk, code->name, false);
 	__u64 lines = python_hash(walk, code->lines, true);
 
-	identity->texts = (python_mix(python_mix(0, name << 32 | source), lines) | 1) &
-			  -(name & source & lines & 1);
-	return true;
+	return (mix(mix(0, name << 32 | source), lines) | 1) & -(name & source & lines & 1);
 }
 
-/* Describes the walk's frame, and goes to its caller. */
+/*
+ * Reads a frame, and returns its place in the window or -1. From 3.11 most lie just above their
+ * callers, so where two do, the read takes all below it too. A frame that lies apart is read past
+ * the window's end.
+ */
+PYTHON_CALLED int python_read_frames(struct python_walk *walk, __u64 frame)
+{
+	if (!walk)
+		return -1;
+
+	__u64 below = frame % PYTHON_WINDOW, apart = PYTHON_WINDOW + PYTHON_FRAME_SIZE;
+	bool is_object = walk->lesson.layout.minor < 11;
+
+	if (is_object ||
+	    (walk->callee - frame > PYTHON_WINDOW && walk->window_start - frame > PYTHON_WINDOW))
+		return read_process(walk, frame, &walk->window[apart / 8],
+				    is_object ? PYTHON_FRAME_OBJECT_SIZE : PYTHON_FRAME_SIZE) ?
+			       (int)apart :
+			       -1;
+	walk->window_start = frame - below;
+	walk->window_size =
+		read_process(walk, frame - below, walk->window, below + PYTHON_FRAME_SIZE) ?
+			below + 1 :
+			0;
+	return walk->window_size ? (int)below : -1;
+}
+
+/* `at` is where the frame lies in the window. */
+static inline __u64 python_frame_member(const struct python_walk *walk, __u64 at, __u64 offset)
+{
+	return walk->window[(at + offset) / 8 % PYTHON_WINDOW_WORDS] >> offset % 8 * 8;
+}
+
+/* Describes the walk's frame, but for its identity, and goes to its caller. */
 static inline bool python_next_frame(struct python_walk *walk, struct python_frame *out)
 {
 	const struct python_layout *layout = &walk->lesson.layout;
 	bool is_object = layout->minor < 11;
-	struct python_code_members members;
-	__u64 frame = walk->frame;
+	__u64 frame = walk->frame, at = frame - walk->window_start;
 
 	*out = (struct python_frame){ 0 };
-	if (!read_process(walk, frame, walk->members,
-			  is_object ? PYTHON_FRAME_OBJECT_SIZE : PYTHON_FRAME_SIZE))
+	if (at >= walk->window_size)
+		at = python_read_frames(walk, frame);
+	if ((__s64)at < 0)
 		return false;
 
-	__u64 code = python_member(walk, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAG;
-	__u64 position = python_member(walk, layout->frame_position);
-	__u8 entry = python_member(walk, layout->frame_entry);
+	__u64 code =
+		python_frame_member(walk, at, layout->frame_code) & ~(__u64)PYTHON_REFERENCE_TAG;
+	__u64 position = python_frame_member(walk, at, layout->frame_position);
+	__u8 entry = python_frame_member(walk, at, layout->frame_entry);
 
-	walk->frame = python_member(walk, layout->frame_previous);
+	walk->frame = python_frame_member(walk, at, layout->frame_previous);
 	if (layout->minor >= 12 && entry >= PYTHON_OWNED_BY_C) {
 		walk->anchor = walk->anchor ?: frame;
 		out->is_entry = true;
 		return true;
 	}
+	walk->callee = frame;
 	out->code = code;
 	out->is_entry = is_object || (layout->minor == 11 && entry);
 	out->position = is_object ? position << (layout->minor - 9) :
 				    position - code - layout->code_instructions;
-	out->identity = python_memo(walk, code)->identity;
-	/* Code that is not in memory costs only this frame its name. */
-	if (!out->identity.members && python_read_code(walk, code, &members, &out->identity))
-		python_memo(walk, code)->identity = out->identity;
 	return true;
 }
 

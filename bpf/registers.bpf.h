@@ -7,6 +7,7 @@
 #ifdef ARCH_X86_64
 
 #define USER_CODE_SEGMENT_32 0x23
+#define SAMPLED_PC_SLOT 16 /* in a perf event's context */
 
 static __always_inline void read_registers(const struct pt_regs *from, struct registers *to)
 {
@@ -30,6 +31,7 @@ static __always_inline void read_registers(const struct pt_regs *from, struct re
 #else
 
 #define PSTATE_32_BIT 0x10
+#define SAMPLED_PC_SLOT 32
 
 /* The general registers, the stack pointer and the pc lie in DWARF's order. */
 static __always_inline void read_registers(const struct pt_regs *from, struct registers *to)

@@ -21,7 +21,7 @@ static __always_inline __u64 ticks_elapsed(struct cpu_state *cpu, __u64 now)
 }
 
 SEC("perf_event")
-int bprof_sample(void *ctx)
+int bprof_sample(__u64 *ctx)
 {
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 	struct cpu_state *cpu = this_cpu();
@@ -31,14 +31,20 @@ int bprof_sample(void *ctx)
 		return 0;
 
 	__u64 weight = ticks_elapsed(cpu, now) * settings.period;
-	struct stack_record *record =
-		thread ? begin_stack(FOR_SAMPLE, RECORD_SAMPLE, now, thread) : NULL;
 
-	if (!record)
+	if (!thread)
 		return 0;
-	record->weight = weight;
-	record->wait.cpu = bpf_get_smp_processor_id();
-	if (!send_stack(ctx, FOR_SAMPLE, thread->in_exec))
+
+	__u32 id = enter_workspace();
+	struct stack_record *record = begin_stack(id, RECORD_SAMPLE, now, thread);
+
+	if (record) {
+		record->weight = weight;
+		record->wait.cpu = bpf_get_smp_processor_id();
+	}
+	if (!send_stack(ctx, id, (long)ctx[SAMPLED_PC_SLOT] < 0 ? IN_KERNEL : IN_USER_SPACE,
+			thread->in_exec))
 		thread->lost.on_cpu += weight;
+	leave_workspace();
 	return 0;
 }

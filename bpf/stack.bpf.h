@@ -3,9 +3,10 @@
 #pragma once
 
 #include "copy.bpf.h"
+#include "kernel_stack.bpf.h"
 #include "python.bpf.h"
 
-/* Starts a record in the workspace, for the caller to add to. */
+/* Starts a record in a workspace that has been entered, for the caller to add to. */
 static __always_inline struct stack_record *begin_stack(__u32 id, enum record_kind kind, __u64 time,
 							const struct thread *thread)
 {
@@ -50,16 +51,23 @@ __noinline int add_user_stack(__u32 id, bool in_exec)
 	return sizeof(*record) + 8 * depth + sizeof(struct registers);
 }
 
-static __always_inline bool send_stack(void *ctx, __u32 id, bool in_exec)
+/* Where the thread is, which says how to take its kernel stack. */
+enum whereabouts {
+	IN_USER_SPACE,
+	IN_KERNEL,
+	RESUMING,
+};
+
+static __always_inline bool send_stack(void *ctx, __u32 id, enum whereabouts where, bool in_exec)
 {
 	struct workspace *work = workspace(id);
 
 	if (!work)
 		return false;
-
-	long kernel_size = bpf_get_stack(ctx, work->frames, 8 * MAX_KERNEL_DEPTH, 0);
-
-	work->record.kernel_depth = kernel_size > 0 ? (__u64)kernel_size / 8 : 0;
+	if (where == RESUMING)
+		take_kernel_stack_of_wait(ctx, id, work);
+	else if (where == IN_KERNEL)
+		unwind_kernel_stack(ctx, work);
 
 	__u64 size = add_user_stack(id, in_exec);
 

@@ -21,14 +21,6 @@
 
 const volatile struct settings settings;
 
-/* The sampler interrupts the other programs, so each has room of its own. */
-enum workspace_id {
-	FOR_SAMPLE,
-	FOR_WAIT,
-	FOR_WAKER,
-	WORKSPACE_COUNT,
-};
-
 /* Only targets have one. It is never created in the scheduler, where allocating can deadlock. */
 struct thread {
 	/* Every switch touches these. */
@@ -76,6 +68,15 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } buffers SEC(".maps");
+
+/* The verifier lets a pointer become a number only by way of memory. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {

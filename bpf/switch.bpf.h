@@ -10,21 +10,25 @@
 #include "stack.bpf.h"
 #include "targets.bpf.h"
 
-/* Starts the record of the wait that has just ended, and takes its weight from the thread. */
-static __always_inline struct stack_record *begin_wait(struct thread *thread)
+/* Sends the wait that has just ended, and takes its weight from the thread. */
+static __always_inline void send_wait(void *ctx, struct thread *thread, bool with_stack)
 {
-	struct stack_record *record =
-		begin_stack(FOR_WAIT, RECORD_WAIT, thread->resumed_at, thread);
+	__u32 id = enter_workspace();
+	struct stack_record *record = begin_stack(id, RECORD_WAIT, thread->resumed_at, thread);
 
-	if (!record)
-		return NULL;
-	record->wait = thread->drawn;
-	record->weight = thread->weight;
-	record->tail_weight = thread->tail_weight;
-	record->drawn_apart = thread->drawn_apart;
-	record->end = WALK_CUT;
+	if (record) {
+		record->wait = thread->drawn;
+		record->weight = thread->weight;
+		record->tail_weight = thread->tail_weight;
+		record->drawn_apart = thread->drawn_apart;
+		record->end = WALK_CUT;
+	}
+	if (!record ||
+	    !(with_stack ? send_stack(ctx, id, RESUMING, thread->in_exec) :
+			   send(ctx, BUFFER_EVENTS, &record->header, sizeof(*record), 1)))
+		thread->lost.off_cpu += thread->weight + thread->tail_weight;
 	thread->weight = thread->tail_weight = 0;
-	return record;
+	leave_workspace();
 }
 
 static __always_inline bool is_throttled(struct task_struct *task)
@@ -89,12 +93,8 @@ static __always_inline void switch_in(void *ctx, struct cpu_state *cpu, struct t
 	}
 	wait->number++;
 	wait->woken_at = 0;
-	if (!settings.has_resume_hook && thread->weight | thread->tail_weight) {
-		struct stack_record *record = begin_wait(thread);
-
-		if (record && !send(ctx, BUFFER_EVENTS, &record->header, sizeof(*record), 1))
-			thread->lost.off_cpu += record->weight + record->tail_weight;
-	}
+	if (!settings.has_resume_hook && thread->weight | thread->tail_weight)
+		send_wait(ctx, thread, false);
 }
 
 SEC("tp_btf/sched_switch")
@@ -129,6 +129,14 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 	return 0;
 }
 
+/* This and introduce_bystander() are apart since a walk needs most of the 512 bytes of stack. */
+static __noinline int make_up_for_skipped_switch(void *ctx, struct cpu_state *cpu,
+						 struct thread *thread)
+{
+	switch_in(ctx, cpu, thread, bpf_ktime_get_ns(), false);
+	return 0;
+}
+
 /* The thread is current again, and its stack is still the one that it waited with. */
 static __always_inline int resume(void *ctx)
 {
@@ -147,14 +155,10 @@ static __always_inline int resume(void *ctx)
 
 	if (!thread)
 		return 0;
-	if (!thread->running) /* the switch hook was skipped */
-		switch_in(ctx, cpu, thread, bpf_ktime_get_ns(), false);
-
-	struct stack_record *record =
-		thread->weight | thread->tail_weight ? begin_wait(thread) : NULL;
-
-	if (record && !send_stack(ctx, FOR_WAIT, thread->in_exec))
-		thread->lost.off_cpu += record->weight + record->tail_weight;
+	if (!thread->running)
+		make_up_for_skipped_switch(ctx, cpu, thread);
+	if (thread->weight | thread->tail_weight)
+		send_wait(ctx, thread, true);
 	return 0;
 }
 
@@ -171,26 +175,33 @@ int bprof_resume_kprobe(void *ctx)
 	return resume(ctx);
 }
 
-static __always_inline void send_waker(void *ctx, const struct thread *woken, __u64 now)
+static __noinline int introduce_bystander(void *ctx, struct stack_record *record)
+{
+	struct thread_record bystander = { .news = THREAD_BYSTANDER };
+
+	if (!describe_task(address_of(bpf_get_current_task_btf()), &bystander))
+		return 0;
+	bystander.header.time = record->header.time;
+	record->serial = bystander.serial = BYSTANDER_SERIAL | bystander.tid;
+	record->image = bystander.image;
+	return send(ctx, BUFFER_SIDEBAND, &bystander.header, sizeof(bystander), 0);
+}
+
+static __always_inline void send_waker(void *ctx, __u32 id, const struct thread *woken, __u64 now)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *waker = thread_of(task);
-	struct stack_record *record = begin_stack(FOR_WAKER, RECORD_WAKER, now, waker);
-	struct thread_record bystander = { .news = THREAD_BYSTANDER };
+	struct stack_record *record = begin_stack(id, RECORD_WAKER, now, waker);
 
 	if (!record)
 		return;
 	record->woken_serial = woken->serial;
 	record->wait.number = woken->wait.number;
 	record->weight = woken->weight;
-	if (!waker && describe_task(address_of(task), &bystander)) {
-		bystander.header.time = now;
-		record->serial = bystander.serial = BYSTANDER_SERIAL | bystander.tid;
-		record->image = bystander.image;
-		send(ctx, BUFFER_SIDEBAND, &bystander.header, sizeof(bystander), 0);
-	}
+	if (!waker)
+		introduce_bystander(ctx, record);
 	/* Without a serial it is the idle task, or outside bprof's pid namespace. */
-	send_stack(ctx, FOR_WAKER,
+	send_stack(ctx, id, IN_KERNEL,
 		   !record->serial || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve));
 }
 
@@ -215,8 +226,10 @@ int BPF_PROG(bprof_wake, struct task_struct *task)
 	if (cpu) {
 		thread->drawn_apart = true;
 		thread->weight = draw(cpu, thread, now - thread->wait.left_at, now);
-		if (thread->weight)
-			send_waker(ctx, thread, now);
+		if (thread->weight) {
+			send_waker(ctx, enter_workspace(), thread, now);
+			leave_workspace();
+		}
 	}
 	return 0;
 }

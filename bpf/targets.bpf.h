@@ -29,15 +29,6 @@ static volatile struct {
 
 static __u64 last_serial;
 
-/* The verifier lets a pointer become a number only by way of memory. */
-static __always_inline __u64 address_of(struct task_struct *task)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
-}
-
 static __always_inline struct upid id_at_level(struct pid *pid, __u64 level)
 {
 	struct upid id = {};

@@ -1,62 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/*
- * Walks the current user stack as far as the lessons so far reach.
- *
- * All state is in a map value and each frame is a call to a global function: older verifiers
- * misjudge what a bpf_loop callback changes on the stack, and newer ones multiply its paths.
- */
+/* Walks the current user stack as far as the lessons so far reach. */
 #pragma once
 
 #include "hotspot.bpf.h"
-#include "lessons.h"
-#include "notes.bpf.h"
 #include "step.h"
 
-#define MAX_FRAMES (MAX_KERNEL_DEPTH + MAX_WALKED_DEPTH)
-
-#define WINDOW_WORDS 128
-#define WINDOW_LEAD 64 /* registers are saved below the return address, which is read first */
-#define RECENT_RULES 256
-
-/* One read from user memory costs as much as all the rest of a step, so each serves several. */
-struct window {
-	__u64 start, size;
-	__u64 words[WINDOW_WORDS];
-};
+#define RECENT_RULES 1024
+#define PLAIN (1ULL << 63)
+#define CALLERS_REGISTERS (1U << REG_SP | 1U << REG_FP | 1U << REG_BASE)
 
 struct recent_rule {
-	__u64 place; /* the file, above the offset */
+	__u64 place; /* PLAIN if the rule is, the file, and the offset */
 	struct rule rule;
 };
 
-struct workspace {
-	struct window window;
-	struct registers registers;
-	struct code_range range; /* the last frame's, like the block: the next is often in it */
-	__u64 block_key;
-	struct block block;
-	struct jvm_walk jvm;
-	bool has_jvm; /* and its lesson */
-	struct page_record page;
-	__u64 copy_end;
-	bool copy_has_holes;
-	struct stack_record record;
-	__u64 frames[MAX_FRAMES + sizeof(struct registers) / 8];
+struct recent_rules {
+	struct recent_rule slots[RECENT_RULES];
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct workspace));
-} workspaces SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WORKSPACE_COUNT *RECENT_RULES);
-	__type(key, __u32);
-	__type(value, struct recent_rule);
-} recent_rules SEC(".maps");
+PER_WORKSPACE(recent_rules, struct recent_rules);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -81,48 +43,22 @@ struct {
 	__uint(value_size, sizeof(struct rule_store));
 } rules SEC(".maps");
 
-static __always_inline struct workspace *workspace(__u32 id)
-{
-	return bpf_map_lookup_elem(&workspaces, &id);
-}
-
-/* Within one page, since the next may not be there. */
-__noinline int move_window(struct window *window, __u64 address)
-{
-	__u64 before = address % COPIED_PAGE;
-	__u64 start = address - (before < WINDOW_LEAD ? before : WINDOW_LEAD);
-	__u64 size = COPIED_PAGE - start % COPIED_PAGE;
-
-	if (!window || address % 8)
-		return false;
-	if (size > sizeof(window->words))
-		size = sizeof(window->words);
-	opaque(size);
-	window->start = start;
-	window->size = size <= sizeof(window->words) &&
-				       !bpf_probe_read_user(window->words, size, (void *)start) ?
-			       size :
-			       0;
-	return window->size != 0;
-}
-
 /* `memory` is a struct window. */
 static __always_inline bool read_stack(void *memory, __u64 address, __u64 *word)
 {
-	struct window *window = memory;
+	const __u64 *found = in_window(memory, address);
 
-	if ((address - window->start >= window->size || address % 8) &&
-	    !move_window(window, address))
-		return false;
-	*word = window->words[(address - window->start) / 8 % WINDOW_WORDS];
-	return true;
+	if (found)
+		*word = *found;
+	return found;
 }
 
-__noinline int learned_range(__u64 image, __u64 version, __u64 address, struct code_range *range)
+static __always_inline bool learned_range(__u64 image, __u64 version, __u64 address,
+					  struct code_range *range)
 {
 	struct address_space *space = bpf_map_lookup_elem(&spaces, &image);
 
-	if (!space || !range)
+	if (!space)
 		return false;
 
 	__u64 index = 0, left = space->count;
@@ -143,6 +79,25 @@ __noinline int learned_range(__u64 image, __u64 version, __u64 address, struct c
 	/* The kernel reuses a replaced value at once, so look at the version last. */
 	barrier();
 	return address - range->start < range->size && space->version == version;
+}
+
+/* Sets the workspace's range. */
+__noinline int enter_range(__u32 id, __u64 address)
+{
+	struct workspace *work = workspace(id);
+
+	if (!work)
+		return false;
+	for (int i = 0; i < RECENT_RANGES; i++) {
+		if (address - work->ranges[i].start < work->ranges[i].size) {
+			work->range = work->ranges[i];
+			return true;
+		}
+	}
+	if (!learned_range(work->image, work->version, address, &work->range))
+		return false;
+	work->ranges[work->next_range++ % RECENT_RANGES] = work->range;
+	return true;
 }
 
 __noinline int learned_rule(__u32 id, __u64 offset, struct rule *rule)
@@ -166,94 +121,162 @@ __noinline int learned_rule(__u32 id, __u64 offset, struct rule *rule)
 	return find_rule(store, work->block, offset, rule);
 }
 
+static __always_inline struct recent_rule *recent_rule(struct recent_rules *all, __u64 place)
+{
+	return &all->slots[mix(0, place) % RECENT_RULES];
+}
+
+static __always_inline bool is_plain(const struct rule *rule)
+{
+	return rule->kind == RULE_CFA && !rule->flags &&
+	       rule->return_address.kind == PLACE_AT_CFA &&
+	       (rule->cfa_register == REG_SP || rule->cfa_register == REG_FP);
+}
+
 /* A file's rules never change, and one sample's callers are mostly the last one's. */
 static __always_inline bool recall_rule(__u32 id, __u32 file, __u64 offset, struct rule *rule)
 {
+	struct recent_rules *all = bpf_map_lookup_elem(&recent_rules, &id);
 	__u64 place = (__u64)file << 32 | offset;
-	__u32 slot = id * RECENT_RULES + (place * 0x9e3779b97f4a7c15ULL >> 32) % RECENT_RULES;
-	struct recent_rule *recent = bpf_map_lookup_elem(&recent_rules, &slot);
 
-	if (!recent || offset >> 32)
+	if (!all || offset >> 32)
 		return learned_rule(id, offset, rule);
-	if (recent->place != place) {
+
+	struct recent_rule *recent = recent_rule(all, place);
+
+	if ((recent->place & ~PLAIN) != place) {
 		if (!learned_rule(id, offset, rule))
 			return false;
-		*recent = (struct recent_rule){ place, *rule };
+		*recent = (struct recent_rule){ is_plain(rule) ? place | PLAIN : place, *rule };
 	}
 	*rule = recent->rule;
 	return true;
 }
 
-__noinline int apply_rule(struct registers *registers, const struct rule *rule,
-			  struct window *window)
+/* As recover(), for a register that a plain rule keeps or saves. */
+static __always_inline bool restore(const struct window *window, struct place place, __u64 cfa,
+				    __u64 *value)
 {
-	return registers && rule && window ? step(registers, rule, window) : WALK_CUT;
+	return place.kind == PLACE_SAME ||
+	       (place.kind == PLACE_AT_CFA && peek(window, cfa + place.offset, value));
 }
 
-/* Steps by the frame's rule and gives its address, or leaves it for user space. */
-static __always_inline bool walk_native_frame(__u32 id, struct workspace *work, __u64 *address)
+/*
+ * Does what step() would, several times as fast, while the frames are of the commonest kind and all
+ * that they need is at hand: the range, the rule and that part of the stack.
+ */
+__noinline int walk_plain_frames(__u32 id)
 {
-	struct stack_record *record = &work->record;
-	struct code_range *range = &work->range;
-	struct rule rule = frame_pointer_rule;
+	struct recent_rules *all = bpf_map_lookup_elem(&recent_rules, &id);
+	struct workspace *work = workspace(id);
 
-	if (*address - range->start >= range->size &&
-	    !learned_range(record->image, record->version, *address, range))
-		return false;
-	if (range->file == CODE_WITHOUT_FILE ?
-		    record->runtime == RUNTIME_HOTSPOT && !work->has_jvm :
-		    !recall_rule(id, range->file, *address - range->start + range->offset, &rule))
-		return false;
-	*address = frame_address(&work->registers, &rule);
-	record->end = apply_rule(&work->registers, &rule, &work->window);
-	return true;
+	if (!work || !all)
+		return 0;
+
+	const struct code_range *range = &work->range;
+	struct registers *registers = &work->registers;
+	__u64 *values = registers->values;
+
+	for (int i = 0; i < QUICK_FRAMES; i++) {
+		__u64 address = registers->pc - 1, fp = values[REG_FP], base = values[REG_BASE],
+		      pc = 0;
+		__u64 place = ((__u64)range->file << 32) + address - range->start + range->offset;
+		const struct recent_rule *recent = recent_rule(all, place);
+		const struct rule *rule = &recent->rule;
+		__u64 cfa = (rule->cfa_register == REG_SP ? values[REG_SP] : fp) + rule->cfa_offset;
+
+		if (address - range->start >= range->size || recent->place != (place | PLAIN) ||
+		    cfa == values[REG_SP] ||
+		    !restore(&work->window, rule->return_address, cfa, &pc) ||
+		    !restore(&work->window, rule->fp, cfa, &fp) ||
+		    !restore(&work->window, rule->base, cfa, &base) || !has_room_for_frame(work))
+			break;
+		add_frame(work, address);
+		registers->pc = pc & CODE_ADDRESS_MASK;
+		values[REG_SP] = cfa;
+		values[REG_FP] = fp;
+		values[REG_BASE] = base;
+	}
+	return 0;
 }
 
-/* Returns whether the walk stops here. */
-__noinline int walk_frame(__u32 id)
+static __always_inline bool may_be_plain(const struct workspace *work)
+{
+	return work->range.file != CODE_WITHOUT_FILE &&
+	       !((work->range.offset + work->range.size) >> 32) &&
+	       work->registers.known == CALLERS_REGISTERS && !work->registers.interrupted;
+}
+
+/* Steps by the frame's rule, or leaves it for user space. Returns whether the walk goes on. */
+__noinline int walk_native_frame(__u32 id)
 {
 	struct workspace *work = workspace(id);
 
 	if (!work)
-		return true;
+		return false;
 
 	struct stack_record *record = &work->record;
+	struct code_range *range = &work->range;
 	__u64 address = lookup_address(&work->registers);
 
-	if (work->has_jvm && in_code_cache(&work->jvm.lesson, address) ?
-		    !walk_jvm_frame(id, &work->jvm, &work->registers, record) :
-		    !walk_native_frame(id, work, &address))
-		return true;
-
-	__u64 slot = record->kernel_depth + record->user_depth;
-
-	opaque(slot);
-	if (slot >= MAX_FRAMES)
-		return true;
-	work->frames[slot] = address;
-	record->user_depth++;
-	return record->end != WALK_UNFINISHED;
+	if (address - range->start >= range->size && !enter_range(id, address))
+		return false;
+	if (range->file != CODE_WITHOUT_FILE) {
+		if (!recall_rule(id, range->file, address - range->start + range->offset,
+				 &work->rule))
+			return false;
+	} else if (record->runtime == RUNTIME_HOTSPOT && !work->code_cache_size) {
+		return false;
+	} else {
+		work->rule = frame_pointer_rule;
+	}
+	barrier(); /* so that the verifier need not tell where the rule came from */
+	add_frame(work, frame_address(&work->registers, &work->rule));
+	record->end = step(&work->registers, &work->rule, &work->window);
+	if (record->end != WALK_UNFINISHED)
+		return false;
+	if (may_be_plain(work))
+		walk_plain_frames(id);
+	return true;
 }
 
-static long walk_next(__u32 depth, __u32 *id)
+static long walk_frames(__u32 turn, __u32 *id)
 {
-	return walk_frame(*id) ? 1 : 0;
+	struct workspace *work = workspace(*id);
+
+	for (int i = 0; i < FRAMES_PER_TURN; i++) {
+		if (!work || !has_room_for_frame(work))
+			return 1;
+
+		bool is_java =
+			lookup_address(&work->registers) - work->code_cache < work->code_cache_size;
+
+		if (!(is_java ? note_jvm_frame(*id) : walk_native_frame(*id)))
+			return 1;
+	}
+	return 0;
 }
 
 /* Starts from the workspace's registers. */
 static __always_inline void walk_user_stack(struct workspace *work, __u32 id)
 {
-	struct address_space *space = bpf_map_lookup_elem(&spaces, &work->record.image);
+	struct stack_record *record = &work->record;
+	struct address_space *space = bpf_map_lookup_elem(&spaces, &record->image);
 
 	if (!space)
 		return;
-	work->record.version = space->version;
-	work->record.runtime = space->runtime;
-	work->range.size = work->window.size = 0;
-	work->block_key = 0;
-	work->has_jvm = work->record.runtime == RUNTIME_HOTSPOT &&
-			begin_jvm_walk(&work->jvm, work->record.image);
-	bpf_loop(MAX_WALKED_DEPTH, walk_next, &id, 0);
-	if (work->has_jvm && work->record.end == WALK_UNFINISHED)
-		note_collections(id, &work->jvm, &work->record);
+	record->version = space->version;
+	record->runtime = space->runtime;
+	if (work->image != record->image || work->version != record->version) {
+		work->image = record->image;
+		work->version = record->version;
+		for (int i = 0; i < RECENT_RANGES; i++)
+			work->ranges[i].size = 0;
+	}
+	work->range.size = work->window.size = work->code_cache_size = work->block_key = 0;
+	if (record->runtime == RUNTIME_HOTSPOT)
+		begin_jvm_walk(id);
+	bpf_loop(MAX_WALKED_DEPTH / FRAMES_PER_TURN, walk_frames, &id, 0);
+	if (work->code_cache_size && record->end == WALK_UNFINISHED)
+		note_collections(id, record);
 }

@@ -15,6 +15,7 @@
 
 #define NURSERY_CHANNEL 3
 #define START_TIMEOUT (10 * SECOND)
+#define HASTE 10 /* in steps of niceness */
 
 /* Sanitizers reserve terabytes of shadow memory, which a limit would count. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -69,6 +70,7 @@ static int isolate(int channel)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	prctl(PR_SET_NAME, "bprof-worker");
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - HASTE);
 	return drop_privilege();
 }
 
@@ -159,6 +161,11 @@ int worker_start(struct nursery *nursery, worker_main *run, struct worker *out)
 	else
 		*out = worker;
 	return status;
+}
+
+void worker_slow_down(void)
+{
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + HASTE);
 }
 
 void worker_stop(struct worker *worker)

@@ -27,5 +27,8 @@ void nursery_destroy(struct nursery *nursery);
 /* Any thread may call this. */
 int worker_start(struct nursery *nursery, worker_main *run, struct worker *out);
 
+/* A worker starts at a high priority. One that a capture does not wait for gives that up. */
+void worker_slow_down(void);
+
 /* Kills the worker, if it runs, without waiting for it. */
 void worker_stop(struct worker *worker);

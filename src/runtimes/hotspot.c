@@ -313,7 +313,7 @@ static bool nothing_unloaded_since(struct hotspot *hotspot, struct jvm *jvm, u32
 {
 	u32 now;
 
-	return jvm->reader && jvm->reader->counts_collections &&
+	return jvm->lesson.counts_collections &&
 	       remote_read(hotspot->host->errands, &jvm->process->user, jvm->process->pid,
 			   jvm->lesson.collections, &now, sizeof(now)) == sizeof(now) &&
 	       now == collections;

@@ -22,7 +22,8 @@ static int by_start(const void *left, const void *right)
 static bool read_heaps(struct jvm_reader *reader)
 {
 	const struct jvm_layout *layout = &reader->layout;
-	struct jvm_heap *heaps = reader->walk.lesson.heaps;
+	struct jvm_lesson *lesson = &reader->walk.lesson;
+	struct jvm_heap *heaps = lesson->heaps;
 	u64 list = jvm_number(reader, layout->heaps, 8);
 	u64 count = jvm_number(reader, list + layout->array_length, 4);
 	u64 items = jvm_number(reader, list + layout->array_data, 8);
@@ -41,7 +42,11 @@ static bool read_heaps(struct jvm_reader *reader)
 		heaps[i].segment_bits = jvm_number(reader, heap + layout->heap_segment_bits, 4);
 	}
 	qsort(heaps, MAX_CODE_HEAPS, sizeof(*heaps), by_start);
-	return count && count <= MAX_CODE_HEAPS;
+	if (!count || count > MAX_CODE_HEAPS)
+		return false;
+	lesson->code_cache = heaps[0].start;
+	lesson->code_cache_size = heaps[count - 1].start + heaps[count - 1].size - heaps[0].start;
+	return true;
 }
 
 /* False if this entry builds no frame. */
@@ -110,7 +115,7 @@ static void read_flags(struct jvm_reader *reader)
 	u64 flags = jvm_number(reader, layout->flags, 8);
 	u64 count = jvm_number(reader, layout->flag_count, 8);
 
-	reader->counts_collections = true;
+	reader->walk.lesson.counts_collections = true;
 	for (u64 i = 0; i < MIN(count, MAX_FLAGS); i++) {
 		u64 flag = flags + i * layout->flag_size;
 		char name[32];
@@ -120,7 +125,7 @@ static void read_flags(struct jvm_reader *reader)
 		if (!strcmp(name, "DebugNonSafepoints"))
 			reader->describes_every_pc = is_on(reader, flag);
 		else if (!strcmp(name, "UseShenandoahGC"))
-			reader->counts_collections = !is_on(reader, flag);
+			reader->walk.lesson.counts_collections = !is_on(reader, flag);
 	}
 }
 

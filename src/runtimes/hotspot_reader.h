@@ -97,7 +97,7 @@ struct jvm_reader {
 
 	enum jvm_verdict verdict;
 	char release[48]; /* "" if it does not say */
-	bool without_zeros, has_sweeper, describes_every_pc, counts_collections;
+	bool without_zeros, has_sweeper, describes_every_pc;
 	struct jvm_layout layout;
 	ARRAY(struct stub_routine) routines;
 	struct jvm_walk walk;

@@ -31,6 +31,7 @@ static void *create(const struct runtime_host *host)
 	struct python *python = xcalloc(1, sizeof(*python));
 
 	python->host = host;
+	python_names_init(&python->names, host);
 	python->builds = python_builds_create(host->nursery, host->profile);
 	return python;
 }
@@ -255,7 +256,7 @@ static void rewrite(void *state, struct process *process, struct runtime_stack *
 	if (!noted.count && !evaluations)
 		return;
 	python_names_resolve(&python->names, python->host, process, &build->lesson, noted,
-			     &python->named);
+			     stack->record->header.time, &python->named);
 	merge(python, process, build, stack, noted, evaluations);
 }
 

@@ -13,13 +13,14 @@ struct noted {
 	size_t text_count;
 };
 
-/* A zeroed one is empty. */
 struct python_names {
+	const u64 *leases; /* BPF's */
 	struct table codes;
 	size_t size;
 	python_code_list wanted;
 };
 
+void python_names_init(struct python_names *names, const struct runtime_host *host);
 void python_names_free(struct python_names *names);
 
 /*
@@ -28,4 +29,4 @@ void python_names_free(struct python_names *names);
  */
 void python_names_resolve(struct python_names *names, const struct runtime_host *host,
 			  struct process *process, const struct python_lesson *lesson,
-			  struct noted noted, frame_list *out);
+			  struct noted noted, u64 time, frame_list *out);

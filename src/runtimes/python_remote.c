@@ -130,14 +130,24 @@ static void read_lines(struct job *job, const struct python_code_members *member
 					 cursor_over(table, size));
 }
 
+/* Code that is not in memory has none, which costs only its own frames their name. */
+static struct python_identity identify(struct python_walk *walk, u64 code,
+				       struct python_code_members *members)
+{
+	struct python_identity identity = { python_read_code(walk, code, members) };
+
+	if (identity.members)
+		identity.texts =
+			python_hash_texts(walk, members, python_hash(walk, members->source, false));
+	return identity;
+}
+
 static bool is_unchanged(struct python_walk *walk, const struct python_frame *frame,
 			 struct python_code_members *members)
 {
-	struct python_identity now;
+	struct python_identity now = identify(walk, frame->code, members);
 
-	walk->stack++;
-	return python_read_code(walk, frame->code, members, &now) &&
-	       now.members == frame->identity.members &&
+	return now.members && now.members == frame->identity.members &&
 	       (!frame->identity.texts || now.texts == frame->identity.texts);
 }
 
@@ -165,12 +175,22 @@ static void read_code(struct job *job, struct python_code *code)
 	}
 }
 
+/* Memory that has gone, as at an exit, holds no other code either. */
+static void check_code(struct job *job, struct python_code *code)
+{
+	struct python_code_members members;
+	struct python_identity now = identify(&job->walk, code->frame.code, &members);
+
+	code->is_replaced = now.members && !python_is_same(now, code->frame.identity) &&
+			    (now.texts || now.members != code->frame.identity.members);
+}
+
 static void read_codes(void *argument)
 {
 	struct job *job = argument;
 
 	array_for_each(code, &job->codes)
-		read_code(job, code);
+		(code->only_check ? check_code : read_code)(job, code);
 }
 
 void python_read_codes(struct errands *errands, struct process *process,
@@ -204,9 +224,15 @@ static bool note_frames(struct job *job, const struct python_thread *thread)
 	job->notes.count = 1;
 	if (python_read_state(walk, thread->state) != thread->id || !python_enter_state(walk))
 		return false;
-	while (walk->frame && job->notes.count < MAX_NOTES &&
-	       python_next_frame(walk, (struct python_frame *)array_extend(&job->notes, 1)))
-		;
+	while (walk->frame && job->notes.count < MAX_NOTES) {
+		struct python_frame *frame = (void *)array_extend(&job->notes, 1);
+
+		if (!python_next_frame(walk, frame))
+			break;
+		if (frame->code)
+			frame->identity =
+				identify(walk, frame->code, &(struct python_code_members){ 0 });
+	}
 	return !walk->anchor || walk->anchor >= job->sp;
 }
 

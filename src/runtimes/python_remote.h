@@ -11,6 +11,8 @@
 /* A code object, as it was when a frame ran it. */
 struct python_code {
 	struct python_frame frame;
+	bool only_check; /* then is_replaced is all that is filled in */
+	bool is_replaced;
 	char *name, *source; /* NULL if it has gone */
 	u32 first_line;
 	python_lines lines;

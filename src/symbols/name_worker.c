@@ -5,6 +5,7 @@
 
 #include "base/channel.h"
 #include "base/clock.h"
+#include "base/worker.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/name_table.h"
 
@@ -99,6 +100,7 @@ void name_worker_run(int channel)
 	auto_array byte_array message = { 0 };
 	auto_array kept_list kept = { 0 };
 
+	worker_slow_down();
 	while (!channel_receive(channel, &message, NULL, NEVER) &&
 	       !answer_question(channel, cursor_over(message.items, message.count), &kept, most))
 		wait_for_question(channel, &kept);

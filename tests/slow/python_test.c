@@ -89,10 +89,10 @@ static void check_version(const char *python)
 	assert_at_least(folded_ms(stacks, ";gil@.*join@.*;lock$"), 100);
 
 	stacks = attach(python, "troubles.py deadlock");
-	assert_near(folded_ms(stacks, "^<module>@[^;]*;deadlock@[^;]*:73;lock$"), 200, 0.05);
-	assert_near(folded_ms(stacks, "^[^[]*;take_left@[^;]*;take_both@[^;]*:56;lock$"), 200,
+	assert_near(folded_ms(stacks, "^<module>@[^;]*;deadlock@[^;]*:84;lock$"), 200, 0.05);
+	assert_near(folded_ms(stacks, "^[^[]*;take_left@[^;]*;take_both@[^;]*:67;lock$"), 200,
 		    0.05);
-	assert_near(folded_ms(stacks, "^[^[]*;take_right@[^;]*;take_both@[^;]*:56;lock$"), 200,
+	assert_near(folded_ms(stacks, "^[^[]*;take_right@[^;]*;take_both@[^;]*:67;lock$"), 200,
 		    0.05);
 }
 
@@ -140,14 +140,25 @@ Test(python, a_thread_that_never_gets_the_gil_says_so)
 	assert_near(folded_ms(stacks, ";hog@[^;]*;sleep$"), 200, 0.05);
 }
 
+static void assert_own_names(const char *stacks, double even_share, double odd_share)
+{
+	assert_at_least(folded_share(stacks, ";even@", ";made_..[02468]@<made>:[03];even@"),
+			even_share);
+	assert_at_least(folded_share(stacks, ";odd@", ";made_..[13579]@<made>:[04];odd@"),
+			odd_share);
+	assert_absent(stacks, "made_..[13579]@[^;]*;even|made_..[02468]@[^;]*;odd");
+	assert_absent(stacks, ":4;even|:3;odd");
+}
+
 Test(python, code_at_a_reused_address_keeps_its_own_name)
 {
-	const char *stacks = record(version("3.14"), "troubles.py reuse");
+	assert_own_names(record(version("3.14"), "troubles.py reuse"), 0.98, 0.98);
+}
 
-	assert_at_least(folded_share(stacks, ";even@", ";made_..[02468]@<made>:[02];even@"), 0.98);
-	assert_at_least(folded_share(stacks, ";odd@", ";made_..[13579]@<made>:[03];odd@"), 0.98);
-	assert_absent(stacks, "made_..[13579]@[^;]*;even|made_..[02468]@[^;]*;odd");
-	assert_absent(stacks, ":3;even|:2;odd");
+/* Up to 8 ms of each pair has no name, on one side of the change or the other. */
+Test(python, code_that_replaces_long_lived_code_does_not_take_its_name)
+{
+	assert_own_names(record(DEBIAN, "troubles.py replace"), 0.9, 0.7);
 }
 
 Test(python, a_stack_too_deep_is_marked_as_cut)

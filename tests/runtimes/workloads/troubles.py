@@ -24,21 +24,32 @@ def gil():
         thread.join()
 
 
-def even():
-    burn(0.002)
+def even(seconds):
+    burn(seconds)
 
 
-def odd():
-    burn(0.002)
+def odd(seconds):
+    burn(seconds)
+
+
+def run_made(turn, seconds, padding=0):
+    """Each function is freed before the next, much like it, is made at the same address."""
+    source = f"def made_{turn:03}():\n" + "\n" * (turn % 2) + "    task(seconds)" + "; task" * padding
+    scope = {"task": odd if turn % 2 else even, "seconds": seconds}
+    exec(compile("\n" + source, "<made>", "exec"), scope)
+    scope.pop(f"made_{turn:03}")()
 
 
 def reuse():
-    """Each function is freed before the next, much like it, is made at the same address."""
     for turn in range(300):
-        source = f"def made_{turn:03}():\n" + "\n" * (turn % 2) + "    task()\n"
-        scope = {"task": odd if turn % 2 else even}
-        exec(compile(source, "<made>", "exec"), scope)
-        scope.pop(f"made_{turn:03}")()
+        run_made(turn, 0.002)
+
+
+def replace():
+    """The first of each pair lasts long enough to be leased. Its size gives it a new address."""
+    for pair in range(6):
+        run_made(2 * pair, 0.15, 4 * pair)
+        run_made(2 * pair + 1, 0.03, 4 * pair)
 
 
 def descend(depth):
