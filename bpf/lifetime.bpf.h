@@ -72,8 +72,10 @@ static __always_inline struct thread *reconsider(struct task_struct *task,
 static __always_inline void forget_if_left(struct task_struct *task,
 					   const struct thread_record *record)
 {
-	if (record->news == THREAD_LEFT)
-		bpf_task_storage_delete(&threads, task);
+	if (record->news != THREAD_LEFT)
+		return;
+	leave_seat(task);
+	bpf_task_storage_delete(&threads, task);
 }
 
 /* Unlike sched_process_fork, this also sees io_uring's workers. */
@@ -84,6 +86,7 @@ int BPF_PROG(bprof_birth, struct task_struct *task)
 	struct thread *parent = thread_of(creator);
 	struct thread_record record = { .news = THREAD_BORN };
 
+	leave_seat(task); /* of a dead task at this address, whose last switch went unseen */
 	if (!describe_task(address_of(task), &record))
 		return 0;
 

@@ -220,7 +220,7 @@ struct settings {
 	__u32 command_pid; /* a target from its next exec on */
 	__u8 target_kinds; /* a bit for each enum target_kind */
 	bool everything, inherit;
-	bool every_wait, wakers;
+	bool follows_switches, every_wait, wakers;
 	bool has_resume_hook; /* without one, a wait that ends has no stack */
 	bool skips_cpus;
 	bool skipped_cpus[MAX_CPUS];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What every program uses: settings, per-thread and per-CPU state, and the way out. */
+/* What every program uses: settings, per-CPU state, and the way out. */
 #pragma once
 
 #include "vmlinux/vmlinux.h"
@@ -11,6 +11,7 @@
 
 #include "lessons.h"
 #include "records.h"
+#include "thread.bpf.h"
 
 #define MILLISECOND 1000000ULL
 #define SECOND (1000 * MILLISECOND)
@@ -20,39 +21,6 @@
 #define UNIT (1U << UNIT_BITS)
 
 const volatile struct settings settings;
-
-/* Only targets have one. It is never created in the scheduler, where allocating can deadlock. */
-struct thread {
-	/* Every switch touches these. */
-	struct wait wait; /* woken_at is of the last wake since it resumed, or 0 */
-	__u32 serial;
-	bool running, own;
-	bool switched_out; /* ever, since this state was made */
-	bool drawn_apart;  /* the waker has made the draw for the blocked part */
-	bool has_unsent_totals;
-	__u32 to_point;
-	__u64 weight, tail_weight; /* drawn, and not yet sent */
-
-	struct wait drawn; /* the one that those are for */
-	__u64 resumed_at;
-	__u32 after_point;
-	__u64 long_waits_since;
-	__u32 long_waits;
-	__u32 last_long_wait; /* its number */
-	bool for_good;	      /* it stays a target, whatever its name or cgroup */
-	bool in_exec;
-	__u64 image;
-	struct lost_time lost;
-	struct wait_totals totals;
-	__u64 stretch_end; /* waits that end before this may be summed */
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct thread);
-} threads SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -68,21 +36,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } buffers SEC(".maps");
-
-/* The verifier lets a pointer become a number only by way of memory. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
-
-static __always_inline struct thread *thread_of(struct task_struct *task)
-{
-	/* Most tasks that are no targets have no storage at all, which saves the call. */
-	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
-}
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

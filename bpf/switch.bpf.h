@@ -121,8 +121,10 @@ int BPF_PROG(bprof_switch, bool preempt, struct task_struct *prev, struct task_s
 
 		switch_out(leaving, prev, runnable ? KERNEL_RUNNABLE : state_from_bits(prev_state),
 			   now);
-		if (leaving->wait.state == KERNEL_DEAD)
+		if (leaving->wait.state == KERNEL_DEAD) {
 			report_wait(ctx, cpu, leaving, now);
+			leave_seat(prev);
+		}
 	}
 	if (entering)
 		switch_in(ctx, cpu, entering, now, true);

@@ -195,8 +195,7 @@ static __noinline struct thread *adopt(struct task_struct *task, const struct th
 		.for_good = for_good,
 		.image = record->image,
 	};
-	struct thread *thread =
-		bpf_task_storage_get(&threads, task, &initial, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct thread *thread = create_thread(task, &initial, settings.follows_switches);
 
 	if (!thread)
 		count_loss(-ENOMEM, 1);

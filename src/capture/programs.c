@@ -21,6 +21,7 @@ static void fill_settings(struct settings *settings, const struct capture_option
 	settings->command_pid = targets->command_pid;
 	settings->everything = !keys->count && !targets->command_pid;
 	settings->inherit = !targets->no_inherit;
+	settings->follows_switches = options->off_cpu;
 	settings->every_wait = options->every_wait;
 	settings->wakers = options->wakers;
 	array_for_each(key, keys)
