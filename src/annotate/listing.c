@@ -95,10 +95,11 @@ static enum verdict list(int fd, struct request request, text_buffer *answer)
 		return TOO_LONG;
 	text_add_bytes(answer, (const char *)&address, sizeof(address));
 	for (u64 done = 0; done < size && code.left;) {
+		struct cursor here = code;
 		struct instruction instruction = decoder_take(decoder, &code, address + done);
 
 		text_add_bytes(answer, (const char *)&instruction.size, 1);
-		if (!decoder_describe(decoder, answer))
+		if (!decoder_describe(decoder, here, address + done, answer))
 			return NO_CAPSTONE;
 		if (instruction.target)
 			add_target(answer, &program, instruction.target);

@@ -3,15 +3,25 @@
 #include <capstone/capstone.h>
 
 #include "base/late_library.h"
+#include "bpf/mix.h"
+
+#define LONGEST_KNOWN 7
+#define KNOWN_COUNT 8192
+
+/* Capstone takes a microsecond for an instruction, and most of them recur. */
+struct known {
+	u64 key;
+	struct instruction instruction;
+};
 
 struct decoder {
 	const struct machine *machine;
-	bool is_tried;
 	void *library;
 	csh handle;
 	__typeof__(cs_disasm_iter) *disassemble;
 	cs_insn decoded;
 	cs_detail detail;
+	struct known *known; /* from the first use */
 };
 
 struct decoder *decoder_create(const struct machine *machine)
@@ -25,17 +35,23 @@ struct decoder *decoder_create(const struct machine *machine)
 
 void decoder_destroy(struct decoder *decoder)
 {
-	if (decoder && decoder->disassemble)
+	if (!decoder)
+		return;
+	if (decoder->disassemble)
 		library_function(decoder->library, cs_close)(&decoder->handle);
+	free(decoder->known);
 	free(decoder);
 }
 
 static void load(struct decoder *decoder)
 {
+	if (decoder->known)
+		return;
+
 	void *library = late_library(LATE_CAPSTONE);
 	bool x86 = is_x86(decoder->machine);
 
-	decoder->is_tried = true;
+	decoder->known = xcalloc(KNOWN_COUNT, sizeof(*decoder->known));
 	if (!library ||
 	    library_function(library, cs_open)(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
 					       x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder->handle))
@@ -312,31 +328,83 @@ static void reduce_arm64(const cs_insn *decoded, struct instruction *out)
 		note_clobber(out, first);
 }
 
-struct instruction decoder_take(struct decoder *decoder, struct cursor *code, u64 address)
+static bool disassemble(struct decoder *decoder, struct cursor code, u64 address)
+{
+	load(decoder);
+	return decoder->disassemble && decoder->disassemble(decoder->handle, &code.at, &code.left,
+							    &address, &decoder->decoded);
+}
+
+/* The slot for an instruction of this size, and its key: its bytes, under a bit that marks their
+ * end. */
+static struct known *known_slot(struct decoder *decoder, u64 bytes, size_t size, u64 *key)
+{
+	*key = (bytes & ((1ULL << 8 * size) - 1)) | 1ULL << 8 * size;
+	return &decoder->known[mix(0, *key) % KNOWN_COUNT];
+}
+
+static bool is_lone_prefix(const cs_insn *decoded)
+{
+	static const u8 prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x48, 0x64, 0x65,
+				       0x66, 0x67, 0x9b, 0xf0, 0xf2, 0xf3 };
+
+	return decoded->size == 1 && memchr(prefixes, decoded->bytes[0], sizeof(prefixes));
+}
+
+static struct instruction moved_to(struct instruction instruction, u64 address)
+{
+	if (instruction.target)
+		instruction.target += address - instruction.address;
+	instruction.address = address;
+	return instruction;
+}
+
+/* No instruction is the start of another, so at most one size matches. */
+static struct instruction decode(struct decoder *decoder, struct cursor code, u64 address)
 {
 	struct instruction out = { .address = address, .control = TRAPS };
+	size_t most = MIN(code.left, LONGEST_KNOWN);
 	bool x86 = is_x86(decoder->machine);
-	struct cursor rest = *code;
+	u64 bytes = 0, key;
 
-	if (!decoder->is_tried)
-		load(decoder);
-	if (decoder->disassemble && decoder->disassemble(decoder->handle, &rest.at, &rest.left,
-							 &address, &decoder->decoded)) {
-		out.size = decoder->decoded.size;
-		(x86 ? reduce_x86 : reduce_arm64)(&decoder->decoded, &out);
-	} else {
-		out.size = MIN(code->left, x86 ? 1 : 4);
-		decoder->decoded.size = 0;
+	load(decoder);
+	memcpy(&bytes, code.at, most);
+	for (size_t size = x86 ? 1 : 4; size <= most; size++) {
+		const struct known *known = known_slot(decoder, bytes, size, &key);
+
+		if (known->key == key)
+			return moved_to(known->instruction, address);
 	}
+	if (!disassemble(decoder, code, address)) {
+		out.size = MIN(code.left, x86 ? 1 : 4);
+		return out;
+	}
+	out.size = decoder->decoded.size;
+	(x86 ? reduce_x86 : reduce_arm64)(&decoder->decoded, &out);
+	if (out.control != CALLS && out.control != JUMPS && out.control != BRANCHES)
+		out.target = 0;
+	/* Capstone gives a prefix that fits nothing after it as an instruction of its own. */
+	if (out.size <= most && !is_lone_prefix(&decoder->decoded)) {
+		struct known *known = known_slot(decoder, bytes, out.size, &key);
+
+		*known = (struct known){ key, out };
+	}
+	return out;
+}
+
+struct instruction decoder_take(struct decoder *decoder, struct cursor *code, u64 address)
+{
+	struct instruction out = decode(decoder, *code, address);
+
 	cursor_take(code, out.size);
 	return out;
 }
 
-bool decoder_describe(const struct decoder *decoder, text_buffer *text)
+bool decoder_describe(struct decoder *decoder, struct cursor code, u64 address, text_buffer *text)
 {
 	const cs_insn *decoded = &decoder->decoded;
 
-	if (!decoded->size)
+	if (!disassemble(decoder, code, address))
 		text_add(text, "(unknown)");
 	else
 		text_format(text, *decoded->op_str ? "%-7s %s" : "%s%s", decoded->mnemonic,

@@ -56,5 +56,5 @@ void decoder_destroy(struct decoder *decoder);
 /* Takes at least a byte from `code`, which is not empty and lies at `address`. */
 struct instruction decoder_take(struct decoder *decoder, struct cursor *code, u64 address);
 
-/* Adds the instruction that was last taken, in assembly. False without Capstone. */
-bool decoder_describe(const struct decoder *decoder, text_buffer *text);
+/* Adds the first instruction of `code`, in assembly. False without Capstone. */
+bool decoder_describe(struct decoder *decoder, struct cursor code, u64 address, text_buffer *text);

@@ -161,3 +161,12 @@ Test(stacks, other_bpf_programs_are_named_whenever_they_were_loaded)
 	assert_at_least(folded_share(during, "bpf_prog_[0-9a-f]{16}", "_first_\\[k\\]"), 0.2);
 	assert_at_least(folded_share(during, "bpf_prog_[0-9a-f]{16}", "_second_\\[k\\]"), 0.2);
 }
+
+Test(stacks, waits_in_one_system_call_keep_their_own_kernel_stacks)
+{
+	const char *folded = shell_ok("$BPROF offcpu -f --state sleeping -- $W/timed alike");
+
+	cr_assert(folded_share(folded, ";from_pipe;", "pipe_read_.k.;") == 1, "%s", folded);
+	cr_assert(folded_share(folded, ";from_socket;", "sock_read_iter_.k.;") == 1, "%s", folded);
+	cr_assert(folded_share(folded, ";from_counter;", "eventfd_read_.k.;") == 1, "%s", folded);
+}

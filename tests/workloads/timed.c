@@ -1,5 +1,7 @@
 /* Spends known amounts of time in known places. */
 #include <semaphore.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include "workload.h"
 
@@ -166,11 +168,50 @@ static void handover(char **arguments)
 	report("take_baton", waited);
 }
 
+static int sources[3][2];
+
+static void *feed(void *unused)
+{
+	for (int i = 0;; i++) {
+		nap(1.5);
+		write(sources[i % 3][1], &(eventfd_t){ 1 }, sizeof(eventfd_t));
+	}
+}
+
+#define READER(name, index)                                                    \
+	FRAME void name(void)                                                  \
+	{                                                                      \
+		read(sources[index][0], &(eventfd_t){ 0 }, sizeof(eventfd_t)); \
+	}
+
+READER(from_pipe, 0)
+READER(from_socket, 1)
+READER(from_counter, 2)
+
+/* One system call, which waits in three places of the kernel in turn. */
+static void alike(char **arguments)
+{
+	pipe(sources[0]);
+	socketpair(AF_UNIX, SOCK_STREAM, 0, sources[1]);
+	sources[2][0] = sources[2][1] = eventfd(0, EFD_SEMAPHORE);
+	start_thread(feed, NULL);
+	for (int i = 0; i < 100; i++) {
+		from_pipe();
+		from_socket();
+		from_counter();
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "split", split }, { "waits", waits },	      { "crowd", crowd },
-		{ "pool", pool },   { "handover", handover }, { 0 },
+		{ "split", split },
+		{ "waits", waits },
+		{ "crowd", crowd },
+		{ "pool", pool },
+		{ "handover", handover },
+		{ "alike", alike },
+		{ 0 },
 	};
 
 	return run_scenario(scenarios, argv);
