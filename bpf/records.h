@@ -109,6 +109,7 @@ struct thread_record {
 	/* One address space: a process from its fork or exec up to its next exec. */
 	__u64 image;
 	__u64 parent_image; /* for THREAD_BORN */
+	__u64 cgroup;	    /* its id, in version 2 */
 	struct wait wait;   /* KERNEL_RUNNING if it is on a CPU */
 	struct wait_totals totals;
 	struct lost_time lost;

@@ -162,6 +162,7 @@ __noinline int describe_task(__u64 address, struct thread_record *record)
 	record->header.kind = RECORD_THREAD;
 	record->header.time = bpf_ktime_get_ns();
 	record->image = image_of(task);
+	record->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 	record->tid = visible_tid(address);
 	record->pid = visible_pid(task);
 	record->parent_pid = visible_pid(BPF_CORE_READ(task, real_parent));

@@ -1,5 +1,7 @@
 #include "agent/cgroups.h"
 
+#include <fcntl.h>
+#include <mntent.h>
 #include <pthread.h>
 
 #include "base/file.h"
@@ -11,13 +13,16 @@
 
 #define CONTAINER_ID_LENGTH 64
 #define PF_KTHREAD 0x200000
+#define FILEID_KERNFS 0xfe
 #define MAX_QUESTIONS (1 << 16)
 
 struct question {
 	u32 serial, pid;
+	u64 cgroup_id;
 };
 
 struct cgroups {
+	int mount; /* of version 2, or -1 */
 	pthread_t thread;
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t asked;
@@ -64,13 +69,49 @@ static bool is_kernel_thread(u32 pid)
 	return flags & PF_KTHREAD;
 }
 
-static void look_up(u32 pid, text_buffer *path)
+static int open_mount(void)
 {
+	auto_fclose FILE *mounts = setmntent("/proc/self/mounts", "re");
+
+	for (struct mntent *mount; mounts && (mount = getmntent(mounts));)
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			return open(mount->mnt_dir, O_RDONLY | O_CLOEXEC);
+	return -1;
+}
+
+static ssize_t read_path_of(int fd, char out[PATH_MAX])
+{
+	auto_free char *link = xasprintf("/proc/self/fd/%d", fd);
+
+	return readlink(link, out, PATH_MAX);
+}
+
+/* A cgroup's id is its folder's file handle. */
+static void add_path_by_id(int mount, u64 id, text_buffer *path)
+{
+	auto_free struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
+	char whole[PATH_MAX];
+
+	*handle = (struct file_handle){ sizeof(id), FILEID_KERNFS };
+	memcpy(handle->f_handle, &id, sizeof(id));
+
+	auto_close int folder = open_by_handle_at(mount, handle, O_PATH | O_CLOEXEC);
+	ssize_t start = read_path_of(mount, whole), end = read_path_of(folder, whole);
+
+	if (start > 0 && end > start)
+		text_add_bytes(path, whole + start, end - start);
+}
+
+static void look_up(const struct cgroups *cgroups, struct question question, text_buffer *path)
+{
+	u32 pid = question.pid;
 	auto_free char *text = read_process_file(pid, "cgroup");
 
 	path->count = 0;
+	if (!*text)
+		return add_path_by_id(cgroups->mount, question.cgroup_id, path);
 	cgroup_choose_path(path, text);
-	if (*text && !path->count && is_kernel_thread(pid))
+	if (!path->count && is_kernel_thread(pid))
 		text_add(path, KERNEL_CGROUP);
 }
 
@@ -90,7 +131,7 @@ static void *answer_questions(void *argument)
 		struct question question = cgroups->questions.items[--cgroups->questions.count];
 
 		pthread_mutex_unlock(&cgroups->lock);
-		look_up(question.pid, &path);
+		look_up(cgroups, question, &path);
 		pthread_mutex_lock(&cgroups->lock);
 		if (path.count)
 			*column_at(&cgroups->path_of_process, question.serial, u32) =
@@ -113,6 +154,7 @@ int cgroups_create(struct cgroups **out)
 		free(cgroups);
 		return status;
 	}
+	cgroups->mount = open_mount();
 	intern_add(&cgroups->paths, "", 0);
 	*out = cgroups;
 	return 0;
@@ -127,17 +169,18 @@ void cgroups_destroy(struct cgroups *cgroups)
 	pthread_cond_signal(&cgroups->asked);
 	pthread_mutex_unlock(&cgroups->lock);
 	pthread_join(cgroups->thread, NULL);
+	close_at(&cgroups->mount);
 	array_free(&cgroups->questions);
 	intern_free(&cgroups->paths);
 	column_free(&cgroups->path_of_process);
 	free(cgroups);
 }
 
-void cgroups_ask(struct cgroups *cgroups, u32 process_serial, u32 pid)
+void cgroups_ask(struct cgroups *cgroups, u32 process_serial, u32 pid, u64 cgroup_id)
 {
 	pthread_mutex_lock(&cgroups->lock);
 	if (cgroups->questions.count < MAX_QUESTIONS)
-		array_push(&cgroups->questions, { process_serial, pid });
+		array_push(&cgroups->questions, { process_serial, pid, cgroup_id });
 	pthread_mutex_unlock(&cgroups->lock);
 	pthread_cond_signal(&cgroups->asked);
 }

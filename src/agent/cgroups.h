@@ -17,8 +17,8 @@ struct cgroups;
 int cgroups_create(struct cgroups **out);
 void cgroups_destroy(struct cgroups *cgroups);
 
-/* Has the process looked up soon. If it has gone by then, an earlier answer stands. */
-void cgroups_ask(struct cgroups *cgroups, u32 process_serial, u32 pid);
+/* Has the process looked up soon. If it has gone by then, its cgroup is found by that id. */
+void cgroups_ask(struct cgroups *cgroups, u32 process_serial, u32 pid, u64 cgroup_id);
 
 /* Notes in the profile's metadata the answers so far for its processes. */
 void cgroups_describe(struct cgroups *cgroups, struct profile *profile);

@@ -21,6 +21,7 @@ struct stretch {
 	struct nursery *nursery;
 	struct session *session;
 	struct cgroups *cgroups;
+	struct column cgroup_ids;
 	struct windows *windows;
 	struct window_taker taker;
 	u64 start, end;
@@ -47,9 +48,11 @@ s64 stretch_realtime_offset(void)
 
 static void on_thread(struct window_taker *taker, const struct profile_thread *thread)
 {
+	struct stretch *stretch = container_of(taker, struct stretch, taker);
+
 	if (thread->pid)
-		cgroups_ask(container_of(taker, struct stretch, taker)->cgroups,
-			    thread->process_serial, thread->pid);
+		cgroups_ask(stretch->cgroups, thread->process_serial, thread->pid,
+			    *column_at(&stretch->cgroup_ids, thread->process_serial, u64));
 }
 
 /* The wall clock may have been set, or the machine suspended. */
@@ -108,6 +111,7 @@ static int start(struct stretch *stretch, struct error *error)
 	options->not_before = stretch->plan->not_before;
 	options->duration = NEVER;
 	options->live = true;
+	options->cgroup_ids = &stretch->cgroup_ids;
 	options->names.no_servers = true;
 	describe(stretch);
 
@@ -199,6 +203,7 @@ int stretch_main(int channel, const void *plan, struct error *error)
 	windows_destroy(stretch.windows);
 	session_destroy(stretch.session);
 	cgroups_destroy(stretch.cgroups);
+	column_free(&stretch.cgroup_ids);
 	nursery_destroy(stretch.nursery);
 	profile_destroy(stretch.profile);
 	return status;

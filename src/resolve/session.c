@@ -100,6 +100,7 @@ static void assemble(struct session *session, struct nursery *nursery)
 	resolver->threads =
 		(struct threads){ session->profile, resolver->tracker, &resolver->emitter };
 	resolver->threads.crowds = session->options->crowds;
+	resolver->threads.cgroup_ids = session->options->cgroup_ids;
 	if (programs->settings.skips_cpus)
 		resolver->emitter.skipped_cpus = programs->settings.skipped_cpus;
 	intake_init(&session->intake, capture_ring(resolver->capture), resolver->tracker);

@@ -19,6 +19,7 @@ struct session_options {
 	/* Nothing will tell thousands of brief threads apart, so keep memory flat: see struct
 	 * crowd. */
 	bool crowds;
+	struct column *cgroup_ids; /* gets each process's latest, as a u64 by its serial; or NULL */
 };
 
 struct session;

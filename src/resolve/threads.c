@@ -93,6 +93,8 @@ void threads_describe(struct threads *threads, struct thread *thread,
 		memcpy(process->name, record->process_name, NAME_SIZE);
 		process->renames++;
 	}
+	if (threads->cgroup_ids)
+		*column_at(threads->cgroup_ids, process->serial, u64) = record->cgroup;
 	leave_process(threads, thread);
 	thread->process = process;
 	thread->id = 0;

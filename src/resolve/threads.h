@@ -40,9 +40,10 @@ struct threads {
 	struct tracker *tracker;
 	struct emitter *emitter;
 	struct table by_serial, by_inner_tid;
-	size_t living; /* targets that are not exiting */
-	u64 now;       /* the time of the record being resolved */
-	bool crowds;   /* see session_options */
+	size_t living;		   /* targets that are not exiting */
+	u64 now;		   /* the time of the record being resolved */
+	bool crowds;		   /* see session_options */
+	struct column *cgroup_ids; /* likewise */
 	u64 births;
 };
 

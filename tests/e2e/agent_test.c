@@ -30,11 +30,6 @@ static struct outcome alone_ok(const char *script)
 	return run;
 }
 
-static double duration_of(json_t *report)
-{
-	return json_number_value(json_object_get(report, "duration_ns"));
-}
-
 /* Microseconds, as pprof adds up the series that match. */
 static double pushed(const char *pattern, const char *options)
 {
@@ -110,6 +105,18 @@ Test(agent, a_full_disk_drops_windows_and_ends_nothing)
 
 	assert_contains(slurp("log"), "writing again");
 	cr_assert(folded_ms(run.out, "^bash;") > 0 && !strstr(slurp("files"), ".bprof-"));
+}
+
+Test(agent, knows_the_cgroup_of_a_process_that_was_gone_before_it_could_look)
+{
+	struct outcome run = alone_ok(
+		"mkdir groups; mount -t cgroup2 none groups; unit=groups/bprof-test-$RANDOM$RANDOM;"
+		"mkdir -p $unit/brief.service;" AGENT "--dir kept & A=$!;" UNTIL(
+			"ls kept/*.bprof >&2") "for i in 1 2 3 4 5; do (echo 0 >$unit/brief.service/cgroup.procs; exec sleep 0.001); done;"
+					       "kill $A; wait $A; rmdir $unit/*/ $unit; for file in kept/*; do $BPROF dump $file; done |"
+					       "grep -o ' /bprof-test-[0-9]*/brief.service'");
+
+	assert_contains(run.out, "brief.service");
 }
 
 #define CERTIFICATES                                                                         \

@@ -19,11 +19,6 @@ static void assert_nearly_nothing_lost(json_t *report)
 	cr_assert(threads_sum(report, "", "lost_ns") < 0.05 * threads_wall_ns(report, ""));
 }
 
-static double duration_of(json_t *report)
-{
-	return json_number_value(json_object_get(report, "duration_ns"));
-}
-
 Test(shedding, totals_stay_exact_live_and_in_a_recording)
 {
 	struct outcome run = shell(RELAY CAPTURING(

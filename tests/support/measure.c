@@ -112,6 +112,11 @@ double threads_wall_ns(json_t *report, const char *name_pattern)
 	return sum;
 }
 
+double duration_of(json_t *report)
+{
+	return json_number_value(json_object_get(report, "duration_ns"));
+}
+
 double quality_of(json_t *report, const char *member)
 {
 	json_t *value = json_object_get(json_object_get(report, "quality"), member);

@@ -26,6 +26,7 @@ json_t *load_json(const char *path);
 double threads_sum(json_t *report, const char *name_pattern, const char *member);
 /* Their time in every state, and their lost time. */
 double threads_wall_ns(json_t *report, const char *name_pattern);
+double duration_of(json_t *report);
 double quality_of(json_t *report, const char *member);
 
 /* Under emulation everything is slow and timers are late, so SLACK widens each tolerance. */
