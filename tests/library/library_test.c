@@ -114,6 +114,23 @@ Test(library, samples_and_intervals_have_their_members_and_their_own_places)
 	cr_assert_eq(bprof_report_add_filter(report, "cpu", "0"), -EBUSY);
 }
 
+Test(library, a_summed_stretch_is_lost_time_with_totals)
+{
+	static const struct state_totals totals = { { 10, 20, 30, 15, 25 }, 7, 40 };
+	struct made_up *made = made_up_profile(true, true);
+	const struct bprof_interval *interval;
+
+	array_push(&made->intervals, (struct interval){ MADE_UP_START, MADE_UP_START + 100,
+							made_up_thread(made, "app", 1, "app", 1), 0,
+							STATE_LOST, .totals = &totals });
+	open_report(made_up_save(made, "a.bprof", 1));
+	cr_assert_eq(bprof_report_next_interval(report, &interval), 1);
+	cr_assert(interval->state == BPROF_LOST && interval->totals->switches == 7);
+	cr_assert(interval->totals->state_ns[BPROF_RUNNING] == 10 &&
+		  interval->totals->state_ns[BPROF_STOPPED] == 25 &&
+		  interval->totals->longest_wait_ns == 40);
+}
+
 Test(library, filters_take_the_command_lines_words)
 {
 	open_report(made_up_save(run_and_wait(true), "a.bprof", 3));

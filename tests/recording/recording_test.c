@@ -157,7 +157,7 @@ static struct made_up *random_stream(u64 seed, int ids, size_t rows)
 	add_random_dictionary(profile, &seed, ids);
 	profile->run.every_wait = true;
 	profile->run.realtime_offset = -5;
-	profile->run.quality = (struct quality){ 5, 4, 3, 2, 1 };
+	profile->run.quality = (struct quality){ 6, 5, 4, 3, 2, 1 };
 	profile_set_metadata(profile, "host", "example");
 	profile_warn(profile, "Mind the gap.");
 	for (size_t i = 0; i < rows; i++) {
@@ -172,6 +172,29 @@ static struct made_up *random_stream(u64 seed, int ids, size_t rows)
 								sample.state, sample.flags & 1 });
 	}
 	return made;
+}
+
+static const struct state_totals some_totals = { { 10, 20, 30, 15, 25 }, 7, 40 };
+
+Test(recording, totals_read_back_and_those_that_exceed_their_stretch_are_damage)
+{
+	for (u64 length = 100; length >= 89; length -= 11) {
+		struct made_up *made = made_up_another(true, true);
+		thread_id thread = made_up_thread(made, "app", 1, "app", 1);
+
+		array_push(&made->intervals, (struct interval){ 1, 5, thread, 0, STATE_LOST });
+		array_push(&made->intervals,
+			   (struct interval){ 5, 5 + length, thread, 0, STATE_LOST,
+					      .totals = &some_totals });
+
+		struct collector *out = play(made_up_save(made, "a.bprof", 1));
+
+		cr_assert(!out == (length < 100));
+		if (!out)
+			continue;
+		cr_assert(!out->intervals.items[0].totals);
+		cr_assert_arr_eq(out->intervals.items[1].totals, &some_totals, sizeof(some_totals));
+	}
 }
 
 Test(recording, any_stream_reads_back_exactly)

@@ -26,7 +26,12 @@ static void collect_intervals(struct sink *sink, const struct interval *interval
 	struct collector *collector = container_of(sink, struct collector, sink);
 
 	for (size_t i = 0; i < count; i++) {
-		array_push(&collector->intervals, intervals[i]);
+		struct interval copy = intervals[i];
+
+		if (copy.totals)
+			copy.totals = memcpy(keep_until_exit(xcalloc(1, sizeof(*copy.totals))),
+					     copy.totals, sizeof(*copy.totals));
+		array_push(&collector->intervals, copy);
 		collector->interval_time += intervals[i].end - intervals[i].start;
 	}
 }

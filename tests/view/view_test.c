@@ -306,3 +306,29 @@ Test(view, ranges_of_each_scope_intersect_and_the_unlisted_are_dropped)
 		cr_assert_eq(out->weight, __builtin_popcountll(expected));
 	}
 }
+
+Test(view, totals_stay_only_with_a_whole_stretch_on_any_cpu)
+{
+	static const struct state_totals totals = { { 60 * MS, 40 * MS }, 3, 20 * MS };
+	struct made_up *made = made_up_profile(true, true);
+	thread_id thread = made_up_thread(made, "app", 1, "app", 1);
+	const struct {
+		const char *options;
+		bool kept;
+		u64 time;
+	} cases[] = {
+		{ "time=100ms,200ms", true, 100 * MS }, { "time=101ms,", false, 99 * MS },
+		{ "time=,150ms", false, 50 * MS },	{ "cpu=3", false, 100 * MS },
+		{ "min-wait=1s", true, 100 * MS },
+	};
+
+	array_push(&made->intervals, (struct interval){ START + 100 * MS, START + 200 * MS, thread,
+							0, STATE_LOST, .totals = &totals });
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct collector *out = through(made, cases[i].options);
+
+		cr_assert(out->interval_time == cases[i].time &&
+				  !!out->intervals.items->totals == cases[i].kept,
+			  "%s", cases[i].options);
+	}
+}
