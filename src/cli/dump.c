@@ -236,6 +236,14 @@ static void print_samples(struct sink *sink, const struct sample *samples, size_
 	print_lines(dump);
 }
 
+static void add_totals(text_buffer *line, const struct state_totals *totals)
+{
+	text_add_number(line, " summed switches=", totals->switches);
+	text_add_number(line, " longest_wait=", totals->longest_wait);
+	for (unsigned state = 0; state < STATE_LOST; state++)
+		text_format(line, " %s=%" PRIu64, state_name(state), totals->time[state]);
+}
+
 static void print_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct dump *dump = container_of(sink, struct dump, inspector.sink);
@@ -248,6 +256,8 @@ static void print_intervals(struct sink *sink, const struct interval *intervals,
 		add_who(dump, at->thread, at->cpu, at->state);
 		text_add_number(line, " start=", at->start);
 		text_add_number(line, " end=", at->end);
+		if (at->totals)
+			add_totals(line, at->totals);
 		text_add(line, at->flags & INTERVAL_SWITCHED_OUT ? " switched-out\n" : "\n");
 	}
 	print_lines(dump);

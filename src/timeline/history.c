@@ -92,13 +92,31 @@ static void add_samples(struct sink *sink, const struct sample *samples, size_t 
 	flush(&batch);
 }
 
+/* When in the stretch each state's time was spent is not known, as in any merged span. */
+static void add_totals(struct history *history, const struct interval *stretch)
+{
+	for (unsigned state = 0; state < STATE_LOST; state++) {
+		struct span span =
+			state_span(history, stretch->thread, state, stretch->start, stretch->end);
+
+		span.weight = stretch->totals->time[state];
+		span.merged = true;
+		if (span.weight)
+			span_set_add(&history->states, span);
+	}
+}
+
 static void add_intervals(struct sink *sink, const struct interval *intervals, size_t count)
 {
 	struct history *history = container_of(sink, struct history, sink);
 
-	for (const struct interval *at = intervals; at < intervals + count; at++)
-		span_set_add(&history->states,
-			     state_span(history, at->thread, at->state, at->start, at->end));
+	for (const struct interval *at = intervals; at < intervals + count; at++) {
+		if (at->totals)
+			add_totals(history, at);
+		else
+			span_set_add(&history->states, state_span(history, at->thread, at->state,
+								  at->start, at->end));
+	}
 }
 
 static int checkpoint(struct sink *sink, struct error *error)

@@ -21,14 +21,16 @@ static void assert_nearly_nothing_lost(json_t *report)
 
 Test(shedding, totals_stay_exact_live_and_in_a_recording)
 {
-	struct outcome run = shell(RELAY CAPTURING(
-		"offcpu -p $P -o live.json -o r.bprof") "echo before $(switches) >&2; echo >go; relay_until 5000; sleep 0.5;" OVERFLOW
-							"kill -CONT $B; sleep 0.3; relay_until $(($(switches) + 5000));"
-							"kill -STOP $P; sleep 0.3; echo after $(switches) >&2; kill -INT $B; wait $B;"
-							"$BPROF report r.bprof -o read.json -o page.html -o t.gecko.json &&"
-							"$BPROF report r.bprof --time 0,250ms -o early.json &&"
-							"$BPROF report r.bprof --time 250ms, -o late.json &&"
-							"$BPROF report r.bprof --cpu 0 -o cpu.json && $BPROF dump r.bprof | grep ' interval ' | tail -100");
+	struct outcome run =
+		shell("%s%s echo before $(switches) >&2; echo >go; relay_until 5000; sleep 0.5; %s"
+		      "kill -CONT $B; sleep 0.3; relay_until $(($(switches) + 5000));"
+		      "kill -STOP $P; sleep 0.3; echo after $(switches) >&2; kill -INT $B; wait $B;"
+		      "$BPROF report r.bprof -o read.json &&"
+		      "$BPROF report r.bprof --time 0,750ms -o early.json &&"
+		      "$BPROF report r.bprof --time 750ms, -o late.json &&"
+		      "$BPROF report r.bprof --cpu 0 -o cpu.json &&"
+		      "$BPROF dump r.bprof | grep ' interval ' >intervals",
+		      RELAY, CAPTURING("offcpu -p $P -o live.json -o r.bprof"), OVERFLOW);
 
 	cr_assert(!run.status && strstr(run.err, " switches summed"), "%s", run.err);
 
@@ -38,7 +40,7 @@ Test(shedding, totals_stay_exact_live_and_in_a_recording)
 
 	cr_assert(fabs(threads_sum(live, "^relay", "switches") - switches) < 50, "%s", run.err);
 	cr_assert(summed > 40000 && summed < switches - 5000);
-	cr_assert(!strstr(run.out, "summed"), "full detail did not return");
+	shell_ok("grep -q ' summed ' intervals && ! tail -100 intervals | grep summed");
 	assert_near(threads_wall_ns(live, "^relay"), 2 * duration_of(live), 1e-9);
 	assert_nearly_nothing_lost(live);
 	cr_assert(json_equal(json_object_get(live, "threads"),
@@ -55,10 +57,10 @@ Test(shedding, totals_stay_exact_live_and_in_a_recording)
 /* halves shares relay's CPU, so its waits are summed too, and it times them itself. */
 Test(shedding, a_process_that_lives_and_ends_meanwhile_has_its_own_times)
 {
-	struct outcome run = shell(
-		RELAY "mkfifo on; (read -r <on; taskset -c 0 $W/halves 300 2; :) & H=$!;" CAPTURING(
-			"offcpu -p $P,$H -o out.json") "echo >go;" OVERFLOW
-						       "echo >on; wait $H; kill -CONT $B; kill -INT $B; wait $B");
+	struct outcome run =
+		shell("%s mkfifo on; (read -r <on; taskset -c 0 $W/halves 300 2; :) & H=$!; %s"
+		      "echo >go; %s echo >on; wait $H; kill -CONT $B; kill -INT $B; wait $B",
+		      RELAY, CAPTURING("offcpu -p $P,$H -o out.json"), OVERFLOW);
 	json_t *report = load_json("out.json");
 	double sleeping = threads_sum(report, "^halves", "sleeping_ns") / 1e6;
 	double lost = threads_sum(report, "^halves", "lost_ns") / 1e6;

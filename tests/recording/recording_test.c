@@ -157,7 +157,7 @@ static struct made_up *random_stream(u64 seed, int ids, size_t rows)
 	add_random_dictionary(profile, &seed, ids);
 	profile->run.every_wait = true;
 	profile->run.realtime_offset = -5;
-	profile->run.quality = (struct quality){ 6, 5, 4, 3, 2, 1 };
+	profile->run.quality = (struct quality){ 5, 4, 3, 2, 1 };
 	profile_set_metadata(profile, "host", "example");
 	profile_warn(profile, "Mind the gap.");
 	for (size_t i = 0; i < rows; i++) {
