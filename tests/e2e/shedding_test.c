@@ -84,3 +84,28 @@ Test(shedding, totals_stop_where_the_profile_does)
 	assert_near(threads_wall_ns(report, "^relay"), 1.8e9, 1e-9);
 	assert_nearly_nothing_lost(report);
 }
+
+/* A signal would stop every thread, but PTRACE_SEIZE and PTRACE_INTERRUPT stop only the first. */
+#define HOLD_RESOLVER                                                                        \
+	"/usr/bin/python3 -c \"import ctypes, time; ptrace = ctypes.CDLL(None).ptrace\n"     \
+	"assert not ptrace(0x4206, $B, None, None) and not ptrace(0x4207, $B, None, None)\n" \
+	"open('held', 'w'); time.sleep(100)\" & H=$!;"                                       \
+	"until [ -e held ]; do kill -0 $H || exit; sleep 0.01; done;"
+
+/* Half of the ring holds at most 105,000 events for each CPU, counting from 2 to 64 of them. */
+Test(shedding, a_resolver_that_falls_behind_costs_no_stacks)
+{
+	shell_ok(
+		"%s%s echo >go; sleep 0.3;" HOLD_RESOLVER
+		"N=$(getconf _NPROCESSORS_ONLN); N=$((N <= 4 ? 3 : N > 64 ? 64 : N));"
+		"relay_until $(($(switches) + 110000 * N)); kill $H; wait $H; kill -INT $B; wait $B",
+		RELAY, CAPTURING("offcpu -p $P -o out.json -o out.folded"));
+
+	json_t *report = load_json("out.json");
+
+	cr_assert(quality_of(report, "summed_switches") > 0);
+	assert_near(threads_wall_ns(report, "^relay"), 2 * duration_of(report), 1e-9);
+	assert_nearly_nothing_lost(report);
+	assert_near(folded_ms(slurp("out.folded"), "^relay;.*;run_laps;") * 1e6,
+		    2 * duration_of(report) - threads_sum(report, "^relay", "running_ns"), 0.2);
+}
