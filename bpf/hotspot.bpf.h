@@ -37,10 +37,10 @@ struct known_call {
 struct jvm_work {
 	struct jvm_walk walk;
 	__u64 image; /* whose lesson it has */
-	struct known_call calls[KNOWN_CALLS];
 };
 
 PER_WORKSPACE(jvm_works, struct jvm_work);
+PER_WORKSPACE(known_calls, struct known_call[KNOWN_CALLS]);
 
 static __always_inline struct jvm_work *jvm_work(__u32 id)
 {
@@ -95,29 +95,31 @@ __noinline int begin_jvm_walk(__u32 id)
 	return 0;
 }
 
-static __always_inline void remember_call(struct jvm_work *jvm, __u64 pc, __u64 now)
+static __always_inline void remember_call(__u32 id, const struct jvm_walk *walk, __u64 pc,
+					  __u64 now)
 {
-	const struct jvm_walk *walk = &jvm->walk;
+	struct known_call *calls = bpf_map_lookup_elem(&known_calls, &id);
 	const struct jvm_note *note = &walk->note;
 	__u64 key = mix(walk->era, pc);
 
-	if (walk->era && note->kind == JVM_COMPILED && !note->interrupted &&
+	if (calls && walk->era && note->kind == JVM_COMPILED && !note->interrupted &&
 	    !walk->blob.is_native && walk->blob.code_begin + note->position == pc)
-		jvm->calls[key % KNOWN_CALLS] = (struct known_call){ key,
-								     now,
-								     note->subject,
-								     note->identity,
-								     note->position,
-								     walk->blob.frame_size };
+		calls[key % KNOWN_CALLS] = (struct known_call){ key,
+								now,
+								note->subject,
+								note->identity,
+								note->position,
+								walk->blob.frame_size };
 }
 
 /* Does what step_jvm() would, with no read, while the frames are of calls that are known. */
 __noinline int note_known_calls(__u32 id)
 {
+	const struct known_call *calls = bpf_map_lookup_elem(&known_calls, &id);
 	struct workspace *work = workspace(id);
 	struct jvm_work *jvm = jvm_work(id);
 
-	if (!work || !jvm)
+	if (!work || !jvm || !calls)
 		return 0;
 
 	struct registers *registers = &work->registers;
@@ -125,7 +127,7 @@ __noinline int note_known_calls(__u32 id)
 
 	for (int i = 0; i < QUICK_FRAMES; i++) {
 		__u64 key = mix(jvm->walk.era, registers->pc);
-		const struct known_call *call = &jvm->calls[key % KNOWN_CALLS];
+		const struct known_call *call = &calls[key % KNOWN_CALLS];
 		__u64 sp = registers->values[REG_SP] + call->frame_size, fp, pc;
 
 		if (call->key != key ||
@@ -175,8 +177,9 @@ __noinline int note_jvm_frame(__u32 id)
 	add_frame(work, address);
 	if (outcome != JVM_STEPPED)
 		return false;
-	remember_call(jvm, pc, work->record.header.time);
-	note_known_calls(id);
+	remember_call(id, &jvm->walk, pc, work->record.header.time);
+	if (!in_interpreter(&jvm->walk.lesson, work->registers.pc))
+		note_known_calls(id);
 	return true;
 }
 

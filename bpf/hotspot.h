@@ -8,7 +8,7 @@
 #define MAX_JVMS 4096
 #define MAX_CODE_HEAPS 3
 #define MAX_METHOD_ENTRIES 4
-#define KNOWN_METHODS 256
+#define KNOWN_METHODS 512
 /* A blob's block header and its fields, or a ConstMethod's, lie within this many bytes. */
 #define JVM_HEADER_SIZE 512
 
@@ -100,6 +100,11 @@ struct jvm_walk {
 	__u64 era; /* stands for one JVM between two collections, if it is not 0 */
 	struct jvm_known_method known_methods[KNOWN_METHODS];
 };
+
+static inline bool in_interpreter(const struct jvm_lesson *lesson, __u64 address)
+{
+	return address >= lesson->interpreter && address < lesson->interpreter_end;
+}
 
 static inline bool in_code_cache(const struct jvm_lesson *lesson, __u64 address)
 {

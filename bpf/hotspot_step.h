@@ -373,7 +373,7 @@ inlined int step_jvm(struct jvm_walk *walk, struct registers *registers)
 	walk->note = (struct jvm_note){ .kind = JVM_UNKNOWN };
 	if (pc >= lesson->entries_start && pc < lesson->entries_end)
 		return step_method_entry(walk, registers);
-	if (pc >= lesson->interpreter && pc < lesson->interpreter_end)
+	if (in_interpreter(lesson, pc))
 		return step_interpreted(walk, registers);
 	if (pc - lesson->call_stub_return + CALL_STUB_REACH < 2 * CALL_STUB_REACH) {
 		walk->note.kind = JVM_CALL_STUB;

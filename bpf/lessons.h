@@ -41,6 +41,8 @@ struct address_space {
 #define MAX_RULES (1 << 15)
 #define MAX_ROWS (1 << 20)
 #define MAX_BLOCKS (1 << 14)
+#define BLOCK_PARTS 32
+#define BLOCK_PART_SIZE (RULE_BLOCK_SIZE / BLOCK_PARTS)
 
 struct packed_row {
 	__u16 start;
@@ -56,7 +58,10 @@ struct rule_store {
 
 /* A block's rows, by their position in all that was ever written. Keyed by block_key(). */
 struct block {
-	__u64 first, count;
+	__u64 first;
+	/* The row in force where each part of it starts, and at its end: a search misses the cache
+	 * less. */
+	__u16 part_rows[BLOCK_PARTS + 1];
 };
 
 static inline __u64 block_key(__u32 file, __u64 offset)
@@ -76,10 +81,11 @@ static inline __u64 if_at_most(__u64 a, __u64 b, __u64 amount)
 }
 
 /* False if the block's rows have been overwritten. */
-static inline bool find_rule(const struct rule_store *store, struct block block, __u64 offset,
-			     struct rule *rule)
+static inline bool find_rule(const struct rule_store *store, const struct block *block,
+			     __u64 offset, struct rule *rule)
 {
-	__u64 row = block.first, left = block.count;
+	const __u16 *part = &block->part_rows[offset / BLOCK_PART_SIZE % BLOCK_PARTS];
+	__u64 row = block->first + part[0], left = part[1] - part[0] + 1;
 
 	for (int i = 0; i < RULE_BLOCK_BITS && left > 1; i++) {
 		__u64 half = left / 2;
@@ -90,5 +96,5 @@ static inline bool find_rule(const struct rule_store *store, struct block block,
 	}
 	*rule = store->rules[store->rows[row % MAX_ROWS].rule % MAX_RULES];
 	asm volatile("" ::: "memory");
-	return *(const volatile __u64 *)&store->rows_written - block.first <= MAX_ROWS;
+	return *(const volatile __u64 *)&store->rows_written - block->first <= MAX_ROWS;
 }

@@ -26,7 +26,8 @@ struct known_code {
 	__u64 since;	  /* when it first had this identity */
 	__u64 checked_at; /* and last */
 	__u32 lease_length : 31;
-	__u32 is_reused : 1; /* other code has had this address, and may come and go again unseen */
+	__u32 is_reused : 1; /* code much like it has had this address, and may come and go unseen
+			      */
 	__s32 position;
 	struct python_identity identity;
 };
@@ -129,13 +130,15 @@ __noinline int check_code(struct python_work *work, struct python_frame *frame)
 	if (!is_same) {
 		__u64 texts_key = python_code_key(&work->walk.lesson, frame);
 		__u64 *met = met_code(texts_key);
+		bool is_reused =
+			known->key == key &&
+			(known->is_reused || known->identity.members == frame->identity.members);
 
 		if (met && *met != texts_key)
 			work->frames_to_meet = work->frame_count;
 		if (known->key != key && is_in_use(known, work->now))
 			return 0;
-		*known = (struct known_code){ key, work->now, work->now,
-					      .is_reused = known->key == key,
+		*known = (struct known_code){ key, work->now, work->now, .is_reused = is_reused,
 					      .identity = frame->identity };
 	}
 

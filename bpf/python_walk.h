@@ -182,7 +182,10 @@ static inline bool python_find_text(struct python_walk *walk, __u64 object,
 	return true;
 }
 
-/* Of the size and the end, where names and paths differ most. 0 if it cannot be read. */
+/*
+ * Of the size and the end, where names and paths differ most; for a long table, the end of what
+ * one read takes. 0 if it cannot be read.
+ */
 PYTHON_CALLED unsigned int python_hash(struct python_walk *walk, __u64 object, bool is_bytes)
 {
 	struct python_text text;
@@ -193,7 +196,9 @@ PYTHON_CALLED unsigned int python_hash(struct python_walk *walk, __u64 object, b
 
 	__u64 hash = text.length * text.width, start = text.offset, end = start + hash;
 
-	if (end > text.read) {
+	if (end > text.read && is_bytes) {
+		end = text.read & ~7ULL;
+	} else if (end > text.read) {
 		__u64 size = hash;
 
 		opaque(size);

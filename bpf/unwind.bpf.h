@@ -14,11 +14,7 @@ struct recent_rule {
 	struct rule rule;
 };
 
-struct recent_rules {
-	struct recent_rule slots[RECENT_RULES];
-};
-
-PER_WORKSPACE(recent_rules, struct recent_rules);
+PER_WORKSPACE(recent_rules, struct recent_rule[RECENT_RULES]);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -118,12 +114,12 @@ __noinline int learned_rule(__u32 id, __u64 offset, struct rule *rule)
 		work->block = *block;
 		work->block_key = key;
 	}
-	return find_rule(store, work->block, offset, rule);
+	return find_rule(store, &work->block, offset, rule);
 }
 
-static __always_inline struct recent_rule *recent_rule(struct recent_rules *all, __u64 place)
+static __always_inline struct recent_rule *recent_rule(struct recent_rule *all, __u64 place)
 {
-	return &all->slots[mix(0, place) % RECENT_RULES];
+	return &all[mix(0, place) % RECENT_RULES];
 }
 
 static __always_inline bool is_plain(const struct rule *rule)
@@ -136,7 +132,7 @@ static __always_inline bool is_plain(const struct rule *rule)
 /* A file's rules never change, and one sample's callers are mostly the last one's. */
 static __always_inline bool recall_rule(__u32 id, __u32 file, __u64 offset, struct rule *rule)
 {
-	struct recent_rules *all = bpf_map_lookup_elem(&recent_rules, &id);
+	struct recent_rule *all = bpf_map_lookup_elem(&recent_rules, &id);
 	__u64 place = (__u64)file << 32 | offset;
 
 	if (!all || offset >> 32)
@@ -167,7 +163,7 @@ static __always_inline bool restore(const struct window *window, struct place pl
  */
 __noinline int walk_plain_frames(__u32 id)
 {
-	struct recent_rules *all = bpf_map_lookup_elem(&recent_rules, &id);
+	struct recent_rule *all = bpf_map_lookup_elem(&recent_rules, &id);
 	struct workspace *work = workspace(id);
 
 	if (!work || !all)

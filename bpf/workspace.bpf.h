@@ -87,15 +87,18 @@ static __always_inline void leave_workspace(void)
 		first->in_use--;
 }
 
-/* Within one page, since the next may not be there. */
+/* Up to the page's end, since the next may not be there. The one before is, if it has been read. */
 __noinline int move_window(struct window *window, __u64 address)
 {
-	__u64 before = address % COPIED_PAGE;
-	__u64 start = address - (before < WINDOW_LEAD ? before : WINDOW_LEAD);
-	__u64 size = COPIED_PAGE - start % COPIED_PAGE, most = 8 * WINDOW_WORDS;
-
 	if (!window || address % 8)
 		return false;
+
+	__u64 before = address % COPIED_PAGE, most = 8 * WINDOW_WORDS;
+	bool has_lead =
+		before >= WINDOW_LEAD || address - WINDOW_LEAD - window->start < window->size;
+	__u64 start = address - (has_lead ? WINDOW_LEAD : before);
+	__u64 size = address - before + COPIED_PAGE - start;
+
 	if (size > most)
 		size = most;
 	opaque(size);

@@ -52,6 +52,15 @@ static u64 claim_rows(struct lessons *lessons, u64 count)
 	return first;
 }
 
+static void index_block(struct block *block, const struct rule_row *rows, size_t count)
+{
+	for (size_t part = 0, row = 0; part <= BLOCK_PARTS; part++) {
+		while (row + 1 < count && rows[row + 1].start <= part * BLOCK_PART_SIZE)
+			row++;
+		block->part_rows[part] = row;
+	}
+}
+
 static struct block store_rows(struct lessons *lessons, const struct rule_row *rows, size_t count)
 {
 	struct rule_store *store = lessons->maps.rules;
@@ -62,7 +71,7 @@ static struct block store_rows(struct lessons *lessons, const struct rule_row *r
 		intern_free(&lessons->rules);
 	}
 
-	struct block block = { claim_rows(lessons, count), count };
+	struct block block = { claim_rows(lessons, count) };
 
 	for (size_t i = 0; i < count; i++) {
 		u32 id = intern_add(&lessons->rules, &rows[i].rule, sizeof(struct rule));
@@ -71,6 +80,7 @@ static struct block store_rows(struct lessons *lessons, const struct rule_row *r
 		store->rows[(block.first + i) % MAX_ROWS] =
 			(struct packed_row){ rows[i].start, id };
 	}
+	index_block(&block, rows, count);
 	return block;
 }
 
@@ -103,7 +113,7 @@ struct rule lessons_rule(struct lessons *lessons, const struct code_file *file, 
 					    learn(lessons, file, offset);
 	struct rule rule;
 
-	find_rule(lessons->maps.rules, known->block, offset, &rule);
+	find_rule(lessons->maps.rules, &known->block, offset, &rule);
 	return rule;
 }
 
