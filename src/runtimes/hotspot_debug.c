@@ -73,7 +73,7 @@ static bool take_scopes(const struct compiled_info *info, u32 offset, struct sco
 		if (scope.failed || slot.failed || out->count == MAX_SCOPES)
 			return false;
 		/* Positions count from a method's entry, which precedes its first bytecode. */
-		out->items[out->count] = (struct scope){ method, position - !!position };
+		out->items[out->count] = (struct java_scope){ method, position - !!position };
 	}
 	return true;
 }
@@ -83,8 +83,8 @@ static void keep_common_scopes(struct scopes *scopes, const struct scopes *other
 	size_t common = 1;
 
 	for (; common < MIN(scopes->count, other->count); common++) {
-		const struct scope *a = &scopes->items[scopes->count - common];
-		const struct scope *b = &other->items[other->count - common];
+		const struct java_scope *a = &scopes->items[scopes->count - common];
+		const struct java_scope *b = &other->items[other->count - common];
 
 		if (a->bytecode_index != b->bytecode_index || a[-1].method != b[-1].method)
 			break;

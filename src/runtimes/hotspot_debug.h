@@ -25,15 +25,15 @@ struct compiled_info {
 	bool describes_every_pc; /* each point then stands for the code that leads up to it */
 };
 
-struct scope {
+struct java_scope {
 	u64 method;
 	u32 bytecode_index;
 };
 
 struct scopes {
-	bool exact;			/* the JVM describes this very pc */
-	size_t count;			/* 0 if nothing is known */
-	struct scope items[MAX_SCOPES]; /* innermost first */
+	bool exact;			     /* the JVM describes this very pc */
+	size_t count;			     /* 0 if nothing is known */
+	struct java_scope items[MAX_SCOPES]; /* innermost first */
 };
 
 /*

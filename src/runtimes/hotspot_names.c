@@ -181,7 +181,7 @@ static bool name_compiled(struct jvm_reader *reader, const struct jvm_note *note
 			return false;
 	}
 	if (!scopes.count)
-		scopes.items[scopes.count++] = (struct scope){ method };
+		scopes.items[scopes.count++] = (struct java_scope){ method };
 	for (size_t i = 0; i < scopes.count; i++)
 		if (!add_place(reader,
 			       method_in_code(reader, note->identity, scopes.items[i].method),

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/host.h"
 #include "runtimes/perf_map_text.h"
 
@@ -51,14 +51,11 @@ static void discard(void *argument)
 
 static char *read_all(int folder, const char *name)
 {
-	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	auto_fclose FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-	char *text = NULL;
+	auto_free char *place = file_descriptor_path(folder);
+	auto_free char *path = xasprintf("%s/%s", place, name);
+	auto_array text_buffer text = { 0 };
 
-	if (file && getdelim(&text, &(size_t){ 0 }, '\0', file) > 0)
-		return text;
-	free(text);
-	return NULL;
+	return file_read(path, MIB, &text) ? NULL : xstrdup(text.items);
 }
 
 /* The last of its ids is the one that it knows. */
@@ -102,10 +99,7 @@ static void meet_process(struct log_reader *reader)
 /* With O_PATH first, so that nothing but a regular file is ever really opened. */
 static enum jit_log_state open_file(struct log_reader *reader)
 {
-	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
-	auto_close int place =
-		(int)syscall(SYS_openat2, reader->root, reader->path, &how, sizeof(how));
+	auto_close int place = file_find(reader->root, reader->path, RESOLVE_NO_SYMLINKS);
 	struct stat status;
 
 	if (place < 0)
@@ -113,11 +107,8 @@ static enum jit_log_state open_file(struct log_reader *reader)
 	if (fstat(place, &status) || !S_ISREG(status.st_mode) || status.st_uid != reader->uid ||
 	    status.st_nlink > 1)
 		return LOG_FOREIGN;
-
-	auto_free char *link = xasprintf("/proc/self/fd/%d", place);
-
 	close_at(&reader->fd);
-	reader->fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	reader->fd = file_reopen(place);
 	if (reader->fd < 0)
 		return LOG_ABSENT;
 	if (from_timespec(status.st_mtim) + TICK >= reader->born_at)

@@ -70,13 +70,11 @@ size_t perf_map_parse(struct jit_index *index, struct cursor bytes, struct time_
 
 bool is_v8_function(const char *name)
 {
-	static const char *const kinds[] = { "JS:",	  "Eval:",	  "Script:",
-					     "Function:", "LazyCompile:", "InterpretedFunction:" };
+	static const char *const kinds[] = {
+		"JS:", "Eval:", "Script:", "Function:", "LazyCompile:", "InterpretedFunction:", NULL
+	};
 
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (!strncmp(name, kinds[i], strlen(kinds[i])))
-			return true;
-	return false;
+	return starts_with_any(name, kinds);
 }
 
 /* Cuts ":NUMBER" off the end, and returns the number or 0. */
