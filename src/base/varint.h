@@ -37,7 +37,7 @@ static inline void put_varints(byte_array *bytes, const u32 *values, size_t coun
 }
 
 /* As cursor_varint, but with no branch on the size of any number under 2^56. */
-static inline u64 take_varint(struct cursor *cursor)
+static inline __attribute__((always_inline)) u64 take_varint(struct cursor *cursor)
 {
 	u64 word = ~0ULL;
 

@@ -174,17 +174,18 @@ static const struct argp diff_argp = {
 static int agree_on_mode(const struct arguments *arguments, struct recording *recordings[2],
 			 struct error *error)
 {
-	enum view_mode old = view_mode(arguments->view, &recording_profile(recordings[OLD])->run);
-	enum view_mode new = view_mode(arguments->view, &recording_profile(recordings[NEW])->run);
+	enum view_mode before =
+		view_mode(arguments->view, &recording_profile(recordings[OLD])->run);
+	enum view_mode after = view_mode(arguments->view, &recording_profile(recordings[NEW])->run);
 
-	if (old != new &&old != MODE_MIXED &&new != MODE_MIXED)
+	if (before != after && before != MODE_MIXED && after != MODE_MIXED)
 		return fail(error, EINVAL, "%s is %s and %s is %s; record both in the same way",
-			    arguments->paths[OLD], mode_name(old), arguments->paths[NEW],
-			    mode_name(new));
-	if (old != new)
+			    arguments->paths[OLD], mode_name(before), arguments->paths[NEW],
+			    mode_name(after));
+	if (before != after)
 		fprintf(stderr, "bprof: comparing %s time, which is all that both have\n",
-			mode_name(MIN(old, new)));
-	return view_set(arguments->view, "mode", mode_name(MIN(old, new)), error);
+			mode_name(MIN(before, after)));
+	return view_set(arguments->view, "mode", mode_name(MIN(before, after)), error);
 }
 
 static int load_sides(const struct arguments *arguments, struct recording *recordings[2],

@@ -180,7 +180,7 @@ static void add_quoted(text_buffer *line, const char *lead, const char *value)
 /* NULL if the stack is empty. */
 static const char *leaf_of(struct dump *dump, stack_id id)
 {
-	text_id *known = &id_map_cover(&dump->leaf_of_stack, id + 1)[id];
+	text_id *known = id_map_at(&dump->leaf_of_stack, id);
 
 	if (!*known) {
 		struct stack stack = profile_stack(dump->profile, id);

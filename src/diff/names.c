@@ -52,7 +52,7 @@ static void translate_as(struct translator *translator, text_id text, const char
 	u32 key = key_of(translator, meaning), id = add_name(names, meaning);
 
 	id_map_cover(&names->key_of_text, names->texts.count)[id] = key;
-	id_map_cover(&translator->frames, text + 1)[text] = id + 1;
+	*id_map_at(&translator->frames, text) = id + 1;
 }
 
 void translate_path(struct translator *translator, u32 *steps, size_t depth)

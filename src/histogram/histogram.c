@@ -11,6 +11,8 @@
 
 /* The engine is woken at this size, at which a tree still fits in the cache. */
 #define NODES_BEFORE_SWAP 1024
+/* A tree grows past that while the engine is busy, and then gives its memory back. */
+#define MOST_NODES_KEPT (32 * NODES_BEFORE_SWAP)
 #define LOOK_AHEAD 24 /* intervals */
 /* Totals are packed in a run that goes on unwatched, with at most this part of a core. */
 #define QUIET_BEFORE_PACKING (10 * SECOND)
@@ -295,13 +297,18 @@ static void swap_and_collapse(struct histogram *histogram)
 	histogram->current = &histogram->inputs[idle == &histogram->inputs[0]];
 	pthread_mutex_unlock(&histogram->mutex);
 
-	for (u32 i = 0; i < idle->count; i++) {
-		struct entry *entry = &column_at(&idle->nodes, i, struct node)->entry;
+	for (u32 first = 0; first < idle->count; first += ENTRY_BATCH) {
+		size_t count = MIN(idle->count - first, ENTRY_BATCH);
+		struct entry entries[ENTRY_BATCH];
 
-		if (!histogram->keys.threads)
-			join_threads(histogram, entry);
-		totals_add(&histogram->totals, entry);
+		for (size_t i = 0; i < count; i++)
+			entries[i] = column_at(&idle->nodes, first + i, struct node)->entry;
+		for (size_t i = 0; i < count && !histogram->keys.threads; i++)
+			join_threads(histogram, &entries[i]);
+		totals_add(&histogram->totals, entries, count);
 	}
+	if (idle->count > MOST_NODES_KEPT)
+		column_free(&idle->nodes);
 	RB_INIT(&idle->tree);
 	idle->count = 0;
 }

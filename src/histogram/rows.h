@@ -2,27 +2,8 @@
 #pragma once
 
 #include "histogram/snapshot.h"
+#include "histogram/sort_keys.h"
 #include "profile/label.h"
-
-enum sort_key {
-	SORT_COMM,
-	SORT_PID,
-	SORT_THREAD,
-	SORT_TID,
-	SORT_CPU,
-	SORT_STATE,
-	SORT_REASON,
-	/* These are of a frame, and so give a row a total beyond its self time. */
-	SORT_DSO,
-	SORT_SYMBOL,
-	SORT_LINE,
-	SORT_KEY_COUNT,
-};
-
-struct sort_keys {
-	u8 keys[SORT_KEY_COUNT];
-	unsigned count;
-};
 
 struct row {
 	text_id cells[SORT_KEY_COUNT]; /* by enum sort_key; 0 for a key that is not in use */
@@ -36,18 +17,6 @@ struct row {
 };
 
 typedef ARRAY(struct row) row_list;
-
-const char *sort_key_name(enum sort_key key);
-
-static inline bool sort_key_is_number(enum sort_key key)
-{
-	return key == SORT_PID || key == SORT_TID || key == SORT_CPU;
-}
-
-/* Appends keys as users type them: "comm,symbol". */
-int sort_keys_parse(const char *text, struct sort_keys *keys, struct error *error);
-bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
-bool sort_keys_have_frames(const struct sort_keys *keys);
 
 /* By self time, then by total. */
 row_list rows_collapse(struct labeler *labeler, const entry_list *entries,

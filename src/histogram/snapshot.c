@@ -55,10 +55,11 @@ static void add_to_thread(struct thread_times *row, const struct entry *entry)
 		row->behind_owners += tally->weight;
 }
 
-static int by_serial(const void *a, const void *b, void *profile)
+static bool by_serial(struct sort_item *items, size_t count, size_t level, const void *serials)
 {
-	return COMPARE(profile_thread(profile, ((const struct thread_times *)a)->thread)->serial,
-		       profile_thread(profile, ((const struct thread_times *)b)->thread)->serial);
+	for (size_t i = 0; i < count; i++)
+		items[i].word = *(const u32 *)intern_get(serials, items[i].index).bytes;
+	return !level;
 }
 
 /* By weight, then by key. Most tie, and stacks lie in memory in the order of their ids. */
@@ -82,15 +83,24 @@ static void add_threads(struct snapshot *snapshot, const struct profile *profile
 
 	array_reserve(&snapshot->threads, 1);
 	array_for_each(entry, totals) {
-		u32 serial = profile_thread(profile, entry->key.thread)->serial;
-		u32 row = intern_add_fixed(&serials, &serial, sizeof(serial));
+		u32 *row = id_map_at(&snapshot->row_of_thread, entry->key.thread);
 
-		if (row == snapshot->threads.count)
+		if (!*row)
+			*row = 1 +
+			       intern_add_fixed(&serials,
+						&profile_thread(profile, entry->key.thread)->serial,
+						sizeof(u32));
+		if (*row > snapshot->threads.count)
 			array_push(&snapshot->threads, (struct thread_times){ 0 });
-		add_to_thread(&snapshot->threads.items[row], entry);
+		add_to_thread(&snapshot->threads.items[*row - 1], entry);
 	}
-	qsort_r(snapshot->threads.items, snapshot->threads.count, sizeof(struct thread_times),
-		by_serial, (void *)profile);
+
+	auto_free u32 *order = sort_order(serials.count, by_serial, &serials);
+	auto_free u32 *ranks = sort_ranks(serials.count, by_serial, &serials);
+
+	sort_arrange(snapshot->threads.items, serials.count, sizeof(struct thread_times), order);
+	array_for_each(row, &snapshot->row_of_thread)
+		*row = *row ? 1 + ranks[*row - 1] : 0;
 }
 
 struct snapshot snapshot_make(const struct profile *profile, const entry_list *totals)
@@ -117,12 +127,18 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	array_free(&snapshot->entries);
 	array_free(&snapshot->threads);
+	array_free(&snapshot->row_of_thread);
 }
 
 struct thread_times *snapshot_thread(const struct snapshot *snapshot, const struct profile *profile,
 				     thread_id thread)
 {
 	struct thread_times *first = snapshot->threads.items;
+	u32 row = id_map_get(&snapshot->row_of_thread, thread);
+
+	if (row)
+		return first + row - 1;
+
 	u32 serial = profile_thread(profile, thread)->serial;
 
 	for (size_t count = snapshot->threads.count; count > 1; count -= count / 2)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/id_map.h"
 #include "profile/stream.h"
 
 /* Waits under 10 µs, under 100 µs and so on by tens, up to a second or more. */
@@ -63,6 +64,7 @@ struct thread_times {
 struct snapshot {
 	entry_list entries;		    /* heaviest first */
 	ARRAY(struct thread_times) threads; /* by serial */
+	id_map row_of_thread;		    /* plus one; optional, for speed */
 	u64 weight;			    /* of all entries */
 	bool exact;			    /* there were intervals */
 };

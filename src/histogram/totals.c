@@ -8,7 +8,7 @@
 
 static void free_recent(struct totals *totals)
 {
-	intern_free(&totals->keys);
+	entry_index_free(&totals->index);
 	array_free(&totals->recent);
 	array_free(&totals->freshness);
 }
@@ -19,22 +19,25 @@ void totals_free(struct totals *totals)
 	packed_free(&totals->packed);
 }
 
-static void add(struct totals *totals, const struct entry *entry, float freshness)
+/* At most ENTRY_BATCH. */
+static void add(struct totals *totals, const struct entry *entries, size_t count, float freshness)
 {
-	u32 index = intern_add_fixed(&totals->keys, &entry->key, sizeof(entry->key));
+	struct entry_key keys[ENTRY_BATCH];
+	u32 indexes[ENTRY_BATCH];
 
-	if (index == totals->recent.count) {
-		array_push(&totals->recent, *entry);
-		array_push(&totals->freshness, freshness);
-	} else {
-		tally_add(&totals->recent.items[index].tally, &entry->tally);
-		totals->freshness.items[index] = freshness;
+	for (size_t i = 0; i < count; i++)
+		keys[i] = entries[i].key;
+	entry_index_find(&totals->index, &totals->recent, keys, count, indexes);
+	array_extend(&totals->freshness, totals->recent.count - totals->freshness.count);
+	for (size_t i = 0; i < count; i++) {
+		tally_add(&totals->recent.items[indexes[i]].tally, &entries[i].tally);
+		totals->freshness.items[indexes[i]] = freshness;
 	}
 }
 
-void totals_add(struct totals *totals, const struct entry *entry)
+void totals_add(struct totals *totals, const struct entry *entries, size_t count)
 {
-	add(totals, entry, 1);
+	add(totals, entries, count, 1);
 }
 
 /* An order in which neighbours differ little. */
@@ -103,7 +106,7 @@ static void decay(struct totals *totals, double keep)
 	size_t count = totals->recent.count;
 
 	totals->recent.count = totals->freshness.count = 0;
-	intern_free(&totals->keys);
+	entry_index_free(&totals->index);
 	packed_free(&totals->packed);
 	for (size_t i = 0; i < count; i++) {
 		struct entry entry = totals->recent.items[i];
@@ -112,7 +115,7 @@ static void decay(struct totals *totals, double keep)
 		entry.tally.weight *= keep;
 		entry.tally.waits *= keep;
 		if (entry.tally.weight >= LEAST_WEIGHT && freshness >= LEAST_FRESHNESS)
-			add(totals, &entry, freshness);
+			add(totals, &entry, 1, freshness);
 	}
 }
 

@@ -4,11 +4,12 @@
  */
 #pragma once
 
+#include "histogram/entry_index.h"
 #include "histogram/packed.h"
 
 struct totals {
 	/* Since the last packing. */
-	struct intern keys;
+	struct entry_index index;
 	entry_list recent;
 	ARRAY(float) freshness; /* of each: what decay has left of its latest sample */
 
@@ -16,7 +17,9 @@ struct totals {
 };
 
 void totals_free(struct totals *totals);
-void totals_add(struct totals *totals, const struct entry *entry);
+
+/* At most ENTRY_BATCH at a time. */
+void totals_add(struct totals *totals, const struct entry *entries, size_t count);
 
 /* Takes time in proportion to all entries. */
 void totals_pack(struct totals *totals);

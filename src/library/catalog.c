@@ -42,6 +42,7 @@ void catalog_destroy(struct catalog *catalog)
 	column_free(&catalog->threads);
 	column_free(&catalog->mappings);
 	column_free(&catalog->frames);
+	array_free(&catalog->frame_of_label);
 	array_free(&catalog->labels);
 	free(catalog);
 }
@@ -91,7 +92,7 @@ static const char *symbol_of(struct catalog *catalog, label_id id)
 	return labeler_text(catalog->plain, labeler_label(catalog->plain, plain)->name);
 }
 
-static const struct bprof_frame *find_frame(struct catalog *catalog, label_id id)
+static const struct bprof_frame *make_frame(struct catalog *catalog, label_id id)
 {
 	static const enum bprof_frame_kind kinds[] = {
 		[FRAME_MARK] = BPROF_FRAME_MARK,     [FRAME_USER] = BPROF_FRAME_USER,
@@ -99,10 +100,6 @@ static const struct bprof_frame *find_frame(struct catalog *catalog, label_id id
 		[FRAME_DATA] = BPROF_FRAME_USER,
 	};
 	struct bprof_frame *known = column_at(&catalog->frames, id, struct bprof_frame);
-
-	if (known->symbol)
-		return known;
-
 	struct label label = *labeler_label(catalog->labeler, id);
 	const struct frame *frame = profile_frame(catalog->profile, label.frame);
 	const struct frame_name *name = profile_frame_name(catalog->profile, label.frame);
@@ -127,6 +124,9 @@ static struct chain *make_chain(struct catalog *catalog, stack_id user, stack_id
 
 	labels->count = 0;
 	labeler_stack(catalog->labeler, user, kernel, labels);
+	while (catalog->frame_of_label.count < catalog->labeler->labels.count)
+		array_push(&catalog->frame_of_label,
+			   make_frame(catalog, catalog->frame_of_label.count));
 	if (catalog->chain_bytes > MOST_CHAIN_BYTES)
 		forget_chains(catalog);
 
@@ -139,7 +139,7 @@ static struct chain *make_chain(struct catalog *catalog, stack_id user, stack_id
 	chain->depth = depth;
 	chain->frames[0] = &no_frame;
 	for (size_t i = 0; i < labels->count; i++)
-		chain->frames[i] = find_frame(catalog, labels->items[depth - 1 - i]);
+		chain->frames[i] = catalog->frame_of_label.items[labels->items[depth - 1 - i]];
 	return chain;
 }
 

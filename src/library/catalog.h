@@ -19,6 +19,7 @@ struct catalog {
 	struct labeler *labeler;
 	struct labeler *plain; /* without addresses, which only unknown symbols show */
 	struct column threads, mappings, frames;
+	ARRAY(const struct bprof_frame *) frame_of_label;
 	struct table chains; /* by their two stacks */
 	size_t chain_bytes;
 	label_list labels;

@@ -65,6 +65,7 @@ int reading_create(struct recording *recording, struct view *view, struct label_
 
 	int result = view_open(view, profile, &reading->queues, &reading->filter, error);
 
+	view_settle_names(view);
 	if (result)
 		reading_destroy(reading);
 	else

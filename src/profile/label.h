@@ -55,7 +55,8 @@ struct labeler {
 	struct intern texts, functions;
 	ARRAY(struct label) labels;
 	struct column frames, strings, dso_of_file, name_of_thread;
-	id_map shortcuts; /* by frame, once names are final */
+	id_map shortcuts;      /* by frame, once names are final */
+	id_map latest_of_name; /* a label, plus one */
 	text_buffer scratch;
 };
 

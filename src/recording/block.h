@@ -54,7 +54,7 @@ int block_unpack(struct block *block);
 /* Whether every number taken so far was well formed. */
 bool block_is_sound(const struct block *block);
 
-static inline u64 block_get(struct block *block, unsigned column)
+static inline __attribute__((always_inline)) u64 block_get(struct block *block, unsigned column)
 {
 	struct cursor *cursor = &block->columns[column];
 

@@ -29,7 +29,7 @@ u32 flame_add_box(struct flame *flame, const char *name, const char *dso, enum b
 
 static void push_name(struct builder *builder, id_map *known, text_id name, enum box_kind kind)
 {
-	u32 *box = &id_map_cover(known, name + 1)[name];
+	u32 *box = id_map_at(known, name);
 
 	if (!*box)
 		*box = 1 + flame_add_box(builder->flame,

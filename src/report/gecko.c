@@ -45,10 +45,15 @@ struct link {
 	u32 frame;
 };
 
+struct frame_row {
+	u32 box, category;
+};
+
 /* Each thread has tables of its own. */
 struct tables {
-	struct intern frames; /* a box and a category */
+	ARRAY(struct frame_row) frames;
 	ARRAY(struct link) stacks;
+	id_map frame_of_box; /* plus one */
 };
 
 struct timeline_writer {
@@ -60,7 +65,8 @@ struct timeline_writer {
 	struct flame flame;
 	struct track *tracks; /* by thread row */
 	u32 *stack_of_entry;  /* plus one, in the tables of the entry's thread */
-	char **location_of_box;
+	text_buffer *location_of_box;
+	struct tables tables; /* of the thread being written */
 };
 
 static u64 sampling_interval(const struct report *report)
@@ -155,9 +161,9 @@ static enum category category_of_box(const struct box *box, enum thread_state st
 }
 
 /* Neighbours in the order share their first frames, and so those rows of the table. */
-static void add_stacks(struct timeline_writer *writer, const struct track *track,
-		       struct tables *tables)
+static void add_stacks(struct timeline_writer *writer, const struct track *track)
 {
+	struct tables *tables = &writer->tables;
 	const struct path_set *set = &writer->flame.set;
 	auto_array ARRAY(u32) stacks = { 0 }; /* plus one, by step */
 	const struct path *before = NULL;
@@ -165,22 +171,27 @@ static void add_stacks(struct timeline_writer *writer, const struct track *track
 	array_push(&stacks, 0); /* the first step is the process, which has no frame */
 	array_for_each(entry, &track->entries) {
 		const struct path *path = &set->paths.items[*entry];
-		const u32 *steps = set->steps.items + path->start;
+		const u32 *steps = path_steps(set, path);
 		size_t shared = before ? paths_shared_steps(set, before, path) : 0;
 		u8 state = writer->history->entries.items[*entry].key.state;
 
 		stacks.count = CLAMP(shared, 1, stacks.count);
 		for (size_t i = stacks.count; i < path->depth; i++) {
-			const struct box *box = flame_box(&writer->flame, steps[i]);
-			u32 frame[] = { steps[i], category_of_box(box, state) };
+			u32 *frame = id_map_at(&tables->frame_of_box, steps[i]);
 
-			/* A waker's frames would pass for this thread's own. */
-			if (box->kind > BOX_THREAD + BOX_OF_WAKER)
-				break;
+			if (!*frame) {
+				const struct box *box = flame_box(&writer->flame, steps[i]);
+
+				/* A waker's frames would pass for this thread's own. */
+				if (box->kind > BOX_THREAD + BOX_OF_WAKER)
+					break;
+				array_push(&tables->frames,
+					   (struct frame_row){ steps[i],
+							       category_of_box(box, state) });
+				*frame = tables->frames.count;
+			}
 			array_push(&tables->stacks,
-				   (struct link){ stacks.items[i - 1],
-						  intern_add_fixed(&tables->frames, frame,
-								   sizeof(frame)) });
+				   (struct link){ stacks.items[i - 1], *frame - 1 });
 			array_push(&stacks, tables->stacks.count);
 		}
 		writer->stack_of_entry[*entry] = stacks.items[stacks.count - 1];
@@ -189,12 +200,13 @@ static void add_stacks(struct timeline_writer *writer, const struct track *track
 }
 
 /* "NAME (in FILE)", as JSON. Any other form would be searched for a script's address and line. */
-static const char *location_of(struct timeline_writer *writer, u32 id)
+static const text_buffer *location_of(struct timeline_writer *writer, u32 id)
 {
 	const struct box *box = flame_box(&writer->flame, id);
+	text_buffer *known = &writer->location_of_box[id];
 
-	if (writer->location_of_box[id])
-		return writer->location_of_box[id];
+	if (known->count)
+		return known;
 
 	const char *name = flame_text(&writer->flame, box->name);
 	auto_free char *file = xstrdup(flame_text(&writer->flame, box->dso));
@@ -205,7 +217,10 @@ static const char *location_of(struct timeline_writer *writer, u32 id)
 	cleanup(json_decrefp) json_t *location =
 		json_sprintf("%s (in %s)", name, *file ? file : "bprof");
 
-	return writer->location_of_box[id] = json_dumps(location, JSON_ENCODE_ANY);
+	auto_free char *text = json_dumps(location, JSON_ENCODE_ANY);
+
+	text_add(known, text);
+	return known;
 }
 
 static void add_milliseconds(text_buffer *text, const char *lead, u64 time)
@@ -278,8 +293,9 @@ static void write_markers(struct timeline_writer *writer, const struct track *tr
 	text_add(text, "]}");
 }
 
-static void write_tables(struct timeline_writer *writer, const struct tables *tables)
+static void write_tables(struct timeline_writer *writer)
 {
+	const struct tables *tables = &writer->tables;
 	text_buffer *text = &writer->text;
 
 	text_add(text, ",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[");
@@ -294,17 +310,18 @@ static void write_tables(struct timeline_writer *writer, const struct tables *ta
 	for (u32 id = 0; id < tables->frames.count; id++) {
 		open_row(writer, !id, 1 + 2 * STATE_COUNT + id);
 		text_add_number(text, ",false,0,null,null,null,null,",
-				((const u32 *)intern_get(&tables->frames, id).bytes)[1]);
+				tables->frames.items[id].category);
 		text_add(text, ",0]");
 	}
 	text_add(text, "]},\n\"stringTable\":[");
 	for (unsigned state = 0; state < STATE_COUNT; state++)
 		text_format(text, "%s\"%s\",\"%s (merged)\"", state ? "," : "", state_name(state),
 			    state_name(state));
-	for (u32 id = 0; id < tables->frames.count; id++) {
-		text_add(text, ",");
-		text_add(text,
-			 location_of(writer, *(const u32 *)intern_get(&tables->frames, id).bytes));
+	array_for_each(frame, &tables->frames) {
+		const text_buffer *location = location_of(writer, frame->box);
+
+		array_push(text, ',');
+		text_add_bytes(text, location->items, location->count);
 	}
 	text_add(text, "]");
 }
@@ -315,7 +332,6 @@ static void write_thread(struct timeline_writer *writer, size_t row)
 	const struct profile_thread *thread =
 		profile_thread(report->profile, report->snapshot->threads.items[row].thread);
 	struct track *track = &writer->tracks[row];
-	struct tables tables = { 0 };
 	FILE *out = writer->out;
 
 	json_write(out, row ? ",\n{\"name\":" : "\n{\"name\":", json_name(report, thread->name));
@@ -324,14 +340,15 @@ static void write_thread(struct timeline_writer *writer, size_t row)
 		",\"processType\":\"default\",\"pid\":%u,\"tid\":%u,"
 		"\"registerTime\":0,\"unregisterTime\":null",
 		thread->pid, thread->tid);
-	add_stacks(writer, track, &tables);
+	add_stacks(writer, track);
 	write_samples(writer, track);
 	write_markers(writer, track);
-	write_tables(writer, &tables);
+	write_tables(writer);
 	flush(writer);
 	fputs("}", out);
-	intern_free(&tables.frames);
-	array_free(&tables.stacks);
+	array_for_each(frame, &writer->tables.frames)
+		writer->tables.frame_of_box.items[frame->box] = 0;
+	writer->tables.frames.count = writer->tables.stacks.count = 0;
 	array_free(&track->entries);
 	array_free(&track->ticks);
 	array_free(&track->states);
@@ -379,7 +396,7 @@ void write_gecko(FILE *out, const struct report *report)
 	flame_add_entries(&writer.flame, report, &history->entries, false);
 	writer.tracks = xcalloc(threads + 1, sizeof(*writer.tracks));
 	writer.stack_of_entry = xcalloc(history->entries.count + 1, sizeof(u32));
-	writer.location_of_box = xcalloc(writer.flame.boxes.count + 1, sizeof(char *));
+	writer.location_of_box = xcalloc(writer.flame.boxes.count + 1, sizeof(text_buffer));
 	deal_ticks(&writer);
 	/* Without switch events, states would only repeat the samples. */
 	if (report->snapshot->exact)
@@ -396,7 +413,10 @@ void write_gecko(FILE *out, const struct report *report)
 	fputs("]}\n", out);
 
 	for (u32 id = 0; id < writer.flame.boxes.count; id++)
-		free(writer.location_of_box[id]);
+		array_free(&writer.location_of_box[id]);
+	array_free(&writer.tables.frames);
+	array_free(&writer.tables.stacks);
+	array_free(&writer.tables.frame_of_box);
 	array_free(&writer.text);
 	free(writer.location_of_box);
 	free(writer.stack_of_entry);

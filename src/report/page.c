@@ -124,8 +124,8 @@ void page_put(struct page *page, enum style style, const char *text)
 
 	if (!*text)
 		return;
-	fprintf(page->out, "%*s", (int)page->unwritten_spaces, "");
-	page->unwritten_spaces = 0;
+	for (; page->unwritten_spaces; page->unwritten_spaces--)
+		putc_unlocked(' ', page->out);
 	if (page->report->colour && style != PLAIN)
 		fprintf(page->out, "\033[%sm%s\033[m", codes[style], text);
 	else

@@ -62,11 +62,8 @@ static void show_heading(struct page *page, const struct groups *groups)
 	page_prose(page, BOLD, text.items, 2);
 
 	text.count = 0;
-	text_format(&text, "%s time%s, from ",
-		    !report->off_cpu ? "On-CPU" :
-		    report->on_cpu   ? "Wall-clock" :
-				       "Off-CPU",
-		    report->filtered ? ", filtered" : "");
+	describe_measure(&text, report);
+	text_add(&text, ", from ");
 	describe_quality(&text, &report->profile->run.quality);
 	text_add(&text, ". ~ marks an estimate");
 	text_add(&text, !report->off_cpu && report->profile->run.quality.samples < FEW_SAMPLES ?
@@ -149,8 +146,17 @@ static void show_summary_tree(struct page *page, const struct selection *selecti
 struct stack_sections {
 	struct selection selection;
 	char *remark;
+	struct entry *copy; /* of the selected entries, unless they are the snapshot's own */
 	struct section_apart tree, table;
 };
+
+static void select_all(struct selection *selection, const struct snapshot *snapshot)
+{
+	selection->entries = snapshot->entries;
+	selection->weight = snapshot->weight;
+	array_for_each(entry, &snapshot->entries)
+		selection->estimated |= entry->tally.estimated;
+}
 
 static void begin_stacks(struct stack_sections *stacks, const struct page *page,
 			 const struct groups *groups, enum event event)
@@ -163,11 +169,16 @@ static void begin_stacks(struct stack_sections *stacks, const struct page *page,
 
 	selection->remark = stacks->remark =
 		xasprintf("%s%s", event_names[event], left_out ? ", without the idle threads" : "");
-	array_reserve(&selection->entries, report->snapshot->entries.count);
-	array_for_each(entry, &report->snapshot->entries)
-		if (event != (entry->key.state == STATE_RUNNING ? EVENT_WAITING : EVENT_RUNNING) &&
-		    !(left_out && is_of_idle_thread(report, groups, entry)))
-			selection_add(selection, entry);
+	if (event == EVENT_BOTH && !left_out) {
+		select_all(selection, report->snapshot);
+	} else {
+		array_for_each(entry, &report->snapshot->entries)
+			if (event != (entry->key.state == STATE_RUNNING ? EVENT_WAITING :
+									  EVENT_RUNNING) &&
+			    !(left_out && is_of_idle_thread(report, groups, entry)))
+				selection_add(selection, entry);
+		stacks->copy = selection->entries.items;
+	}
 	if (!selection->entries.count)
 		return;
 
@@ -185,7 +196,7 @@ static void end_stacks(struct stack_sections *stacks, struct page *page)
 
 	section_end(table_first ? &stacks->table : &stacks->tree, page);
 	section_end(table_first ? &stacks->tree : &stacks->table, page);
-	array_free(&stacks->selection.entries);
+	free(stacks->copy);
 	free(stacks->remark);
 }
 

@@ -220,7 +220,7 @@ static void show_rest(struct page *page, const struct group *group, struct rest 
 	if (rest.weight <=
 	    (group->pace == PACE_IDLE ? page->report->duration / 2 : group->wall / 20))
 		return;
-	page_right(page, DIM, figure_share(rest.weight, group->wall).text, 6);
+	page_right(page, DIM, figure_share(MIN(rest.weight, group->wall), group->wall).text, 6);
 	page_right(page, DIM, figure_time(rest.weight).text, 9);
 	page_wait_cells(page, &(struct tally){ 0 }, (u64[LENGTH_CLASSES]){ 0 });
 	page_format(page, DIM, "  %-*s in %zu smaller place%s", REASON_WIDTH,

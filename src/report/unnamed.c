@@ -10,25 +10,47 @@ static int heaviest_first(const void *left, const void *right)
 struct finder {
 	const struct report *report;
 	struct intern paths;
-	ARRAY(bool) lacks_name; /* by label */
+	id_map naming; /* by frame */
 	unnamed_list files;
 };
 
-static void note_new_labels(struct finder *finder)
+enum naming {
+	NAMING_UNKNOWN,
+	NAMING_SURE,
+	NAMING_DOUBTFUL,
+};
+
+/* Most stacks are wholly named, which is far quicker to see than to label them. */
+static bool may_lack_names(struct finder *finder, stack_id id)
 {
-	const struct labeler *labeler = finder->report->labeler;
+	const struct profile *profile = finder->report->profile;
+	struct stack stack = profile_stack(profile, id);
+	u32 found = 0;
 
-	while (finder->lacks_name.count < labeler->labels.count) {
-		const struct label *label = labeler_label(labeler, finder->lacks_name.count);
+	for (size_t i = 0; i < stack.depth; i++) {
+		frame_id frame = stack.frames[i];
+		u32 *naming = id_map_at(&finder->naming, frame);
 
-		array_push(&finder->lacks_name, !label->named && label->kind != FRAME_MARK);
+		if (*naming == NAMING_UNKNOWN) {
+			const struct frame_name *name = profile_frame_name(profile, frame);
+
+			*naming = name && name->count && name->places[name->count - 1].function ?
+					  NAMING_SURE :
+					  NAMING_DOUBTFUL;
+		}
+		found |= *naming;
 	}
+	return found & NAMING_DOUBTFUL;
 }
 
 static void add_weight(struct finder *finder, label_id id, u64 weight)
 {
 	const struct profile *profile = finder->report->profile;
 	const struct label *label = labeler_label(finder->report->labeler, id);
+
+	if (label->named || label->kind == FRAME_MARK)
+		return;
+
 	file_id file = profile_frame(profile, label->frame)->file;
 
 	if (label->kind == FRAME_JIT || label->kind == FRAME_KERNEL)
@@ -49,18 +71,18 @@ unnamed_list find_unnamed_files(const struct report *report)
 	auto_array label_list stack = { 0 };
 
 	array_reserve(&finder.files, 1);
-	array_reserve(&finder.lacks_name, 1);
 	array_for_each(entry, entries) {
 		entries_look_ahead(report->profile, entries, entry);
+		if (!may_lack_names(&finder, entry->key.user) &&
+		    !may_lack_names(&finder, entry->key.kernel))
+			continue;
 		stack.count = 0;
 		labeler_stack(report->labeler, entry->key.user, entry->key.kernel, &stack);
-		note_new_labels(&finder);
 		array_for_each(id, &stack)
-			if (finder.lacks_name.items[*id])
-				add_weight(&finder, *id, entry->tally.weight / stack.count);
+			add_weight(&finder, *id, entry->tally.weight / stack.count);
 	}
 	intern_free(&finder.paths);
-	array_free(&finder.lacks_name);
+	array_free(&finder.naming);
 	array_sort(&finder.files, heaviest_first);
 	return finder.files;
 }

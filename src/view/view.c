@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "view/filters.h"
+#include "view/functions.h"
 #include "view/ranges.h"
 #include "view/waits.h"
 
@@ -19,12 +20,6 @@ enum {
 struct thread_verdict {
 	bool known, kept;
 	const struct ranges *times[SET_COUNT];
-};
-
-enum {
-	NAME_KNOWN = 1,
-	NAME_INCLUDED = 2,
-	NAME_EXCLUDED = 4
 };
 
 /* The time rules in the stream's own clock. */
@@ -45,8 +40,7 @@ struct view {
 	bool has_timetable;
 	struct timetable timetable;
 	struct column thread_verdicts;
-	const struct proguard *proguard;
-	struct column name_verdicts; /* by string, for view_keeps_stacks alone */
+	struct function_judge functions; /* for view_keeps_stacks alone */
 
 	size_t sample_count, interval_count;
 	struct sample samples[BATCH];
@@ -250,6 +244,7 @@ struct view *view_create(void)
 
 	view->sink = (struct sink){ take_samples, take_intervals, take_checkpoint };
 	view->judge.accept = show_wait;
+	view->functions.patterns = view->filters.functions;
 	filters_init(&view->filters);
 	return view;
 }
@@ -260,7 +255,7 @@ static void forget_profile(struct view *view)
 	timetable_deinit(&view->timetable);
 	view->has_timetable = false;
 	column_free(&view->thread_verdicts);
-	column_free(&view->name_verdicts);
+	function_judge_clear(&view->functions);
 }
 
 void view_destroy(struct view *view)
@@ -334,6 +329,7 @@ void view_finish(struct view *view)
 {
 	wait_judge_finish(&view->judge);
 	flush(view);
+	view_settle_names(view);
 }
 
 bool view_has_filters(const struct view *view)
@@ -364,60 +360,16 @@ bool view_has_function_filters(const struct view *view)
 
 void view_restore_names(struct view *view, const struct proguard *proguard)
 {
-	view->proguard = proguard;
+	view->functions.proguard = proguard;
 }
 
-static u8 match_text(const struct view *view, const char *text)
+void view_settle_names(struct view *view)
 {
-	const pattern_list *patterns = view->filters.functions;
-
-	return NAME_KNOWN | NAME_INCLUDED * patterns_match(&patterns[INCLUDE], text) |
-	       NAME_EXCLUDED * patterns_match(&patterns[EXCLUDE], text);
-}
-
-static u8 match_name(struct view *view, string_id name)
-{
-	u8 *verdict = column_at(&view->name_verdicts, name, u8);
-
-	if (!*verdict && name)
-		*verdict = match_text(view, profile_string(view->profile, name));
-	return *verdict;
-}
-
-static u8 match_place(struct view *view, const struct source_place *place)
-{
-	cleanup(restored_places_free) restored_places restored = { 0 };
-	u8 found = 0;
-
-	if (view->proguard && view->proguard->files.count)
-		restored = proguard_restore(
-			view->proguard, profile_string(view->profile, place->symbol), place->line);
-	array_for_each(each, &restored)
-		found |= match_text(view, each->function);
-	return found ?: match_name(view, place->function);
-}
-
-static u8 match_stack(struct view *view, stack_id id)
-{
-	struct stack stack = profile_stack(view->profile, id);
-	u8 found = 0;
-
-	for (size_t i = 0; i < stack.depth; i++) {
-		const struct frame_name *name = profile_frame_name(view->profile, stack.frames[i]);
-
-		for (size_t place = 0; name && place < name->count; place++)
-			found |= match_place(view, &name->places[place]);
-	}
-	return found;
+	view->functions.names_are_final = true;
 }
 
 bool view_keeps_stacks(struct view *view, stack_id user, stack_id kernel)
 {
-	if (!view_has_function_filters(view))
-		return true;
-
-	u8 found = match_stack(view, user) | match_stack(view, kernel);
-
-	return !(found & NAME_EXCLUDED) &&
-	       (found & NAME_INCLUDED || !view->filters.functions[INCLUDE].count);
+	return !view_has_function_filters(view) ||
+	       function_judge_keeps(&view->functions, view->profile, user, kernel);
 }

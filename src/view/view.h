@@ -68,3 +68,6 @@ u64 view_duration(const struct view *view, const struct profile_run *run);
  */
 bool view_has_function_filters(const struct view *view);
 bool view_keeps_stacks(struct view *view, stack_id user, stack_id kernel);
+
+/* Makes that faster, if no name will change while the view is open. view_finish implies it. */
+void view_settle_names(struct view *view);

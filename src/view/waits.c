@@ -36,7 +36,8 @@ static bool is_exact(const struct sample *part)
 /* Extends a wait by its next part, unless that would move weight to another time or stack. */
 static bool join(struct sample *wait, const struct sample *part)
 {
-	bool was_woken = wait->woken<wait->time, still_blocked = part->woken> part->start;
+	bool was_woken = wait->woken < wait->time;
+	bool still_blocked = part->woken > part->start;
 	struct sample joined = *part;
 
 	if (wait->time != part->start || wait->user != part->user || wait->kernel != part->kernel ||

@@ -190,3 +190,12 @@ Test(diff, writes_each_file_in_the_format_that_its_ending_names)
 	assert_contains(shell("$BPROF diff a.bprof b.bprof -o d.svg").err, "end 'd.svg' in .txt");
 	cr_assert_eq(shell("$BPROF diff a.bprof b.bprof --json -o a.bprof").status, 2);
 }
+
+Test(diff, quotes_and_backslashes_in_names_stay_text_in_json)
+{
+	save_run("old", "app", { "main a\"b\\", 100 });
+	save_run("new", "app", { "main a\"b\\", 300 });
+	diff("--json");
+	cr_assert_str_eq(shell_ok("jq -j '.stacks[0].stack, .functions[0].symbol' stdout"),
+			 "app;main;a\"b\\a\"b\\");
+}

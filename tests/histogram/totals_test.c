@@ -76,8 +76,8 @@ Test(totals, packing_changes_no_snapshot)
 	for (u64 time = 1; time <= 24000; time++) {
 		struct entry entry = any_entry(&seed, time << 30);
 
-		totals_add(&plain, &entry);
-		totals_add(&packed, &entry);
+		totals_add(&plain, &entry, 1);
+		totals_add(&packed, &entry, 1);
 		if (!random_below(&seed, 2000))
 			totals_pack(&packed);
 		if (time % 6000)
@@ -107,7 +107,7 @@ Test(totals, a_distinct_stack_takes_under_ten_bytes_however_long_the_run)
 					   .last = time += MILLISECOND, .estimated = true },
 			};
 
-			totals_add(&totals, &entry);
+			totals_add(&totals, &entry, 1);
 		}
 		totals_pack(&totals);
 		cr_assert_eq(totals.packed.count, 10000);

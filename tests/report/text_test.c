@@ -394,3 +394,19 @@ Test(text, any_profile_can_be_shown_in_any_view_and_its_table_adds_up)
 		cr_assert_eq(strtoull(strstr(table, "\n\"0\",") + 5, NULL, 10), weight);
 	}
 }
+
+Test(text, estimates_never_give_the_smaller_places_more_than_all_of_the_time)
+{
+	struct made_up *made = made_up_profile(true, true);
+	thread_id app = thread_of_app(made, "app", 10);
+
+	for (unsigned i = 0; i < 20; i++) {
+		auto_free char *stack = xasprintf(START "step%u", i);
+
+		made_up_run(made, app, stack, 50 * MILLISECOND)->weight = 60 * MILLISECOND;
+	}
+
+	char *text = first_screen(made, "");
+
+	assert_has(text, "^  100% +1.20 s +running +in 20 smaller places");
+}
