@@ -2,7 +2,7 @@
 /* Decides which waits get a stack, and what it weighs, so that stacks are paid for by time. */
 #pragma once
 
-#include "state.bpf.h"
+#include "thread.bpf.h"
 
 /* A CPU aims at a round of stacks every 16 to 64 ms: 500 to 2000 a second. */
 #define ROUND_STACKS 32

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "state.bpf.h"
+#include "thread.bpf.h"
 
 /* Totals are cut this often from the profile's start, so that round times do not divide them. */
 #define STRETCH (250 * MILLISECOND)

@@ -86,7 +86,11 @@ int BPF_PROG(bprof_birth, struct task_struct *task)
 	struct thread *parent = thread_of(creator);
 	struct thread_record record = { .news = THREAD_BORN };
 
-	leave_seat(task); /* of a dead task at this address, whose last switch went unseen */
+	struct thread *earlier = thread_of(task);
+
+	/* Unless a census came first, it is that of a dead task whose last switch went unseen. */
+	if (earlier && earlier->wait.left_at < task->start_time)
+		leave_seat(task);
 	if (!describe_task(address_of(task), &record))
 		return 0;
 

@@ -5,6 +5,7 @@
 #include "copy.bpf.h"
 #include "kernel_stack.bpf.h"
 #include "python.bpf.h"
+#include "thread.bpf.h"
 
 /* Starts a record in a workspace that has been entered, for the caller to add to. */
 static __always_inline struct stack_record *begin_stack(__u32 id, enum record_kind kind, __u64 time,

@@ -11,7 +11,6 @@
 
 #include "lessons.h"
 #include "records.h"
-#include "thread.bpf.h"
 
 #define MILLISECOND 1000000ULL
 #define SECOND (1000 * MILLISECOND)
@@ -36,6 +35,15 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } buffers SEC(".maps");
+
+/* The verifier lets a pointer become a number only by way of memory. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

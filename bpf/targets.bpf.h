@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "state.bpf.h"
+#include "thread.bpf.h"
 
 #define MAX_ANCESTORS 256
 #define MAX_CGROUP_DEPTH 64
@@ -196,7 +196,7 @@ static __noinline struct thread *adopt(struct task_struct *task, const struct th
 		.for_good = for_good,
 		.image = record->image,
 	};
-	struct thread *thread = create_thread(task, &initial, settings.follows_switches);
+	struct thread *thread = create_thread(task, &initial);
 
 	if (!thread)
 		count_loss(-ENOMEM, 1);

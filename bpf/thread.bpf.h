@@ -6,11 +6,7 @@
  */
 #pragma once
 
-#include "vmlinux/vmlinux.h"
-
-#include <bpf/bpf_helpers.h>
-
-#include "records.h"
+#include "state.bpf.h"
 
 #define SEAT_BITS 13
 #define SEAT_BEING_FILLED 1 /* added to its owner */
@@ -61,20 +57,14 @@ struct {
 	__type(value, struct seat);
 } seats SEC(".maps");
 
-/* The verifier lets a whole pointer become a number only by way of memory. */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
-	return address;
-}
-
+/* A seat is given up at its owner's last switch, so there are none unless switches are followed. */
 static __always_inline struct seat *seat_for(struct task_struct *task)
 {
 	__u32 number;
 
-	/* Half of one does by a copy, which clang would leave out. */
+	if (!settings.follows_switches)
+		return NULL;
+	/* The verifier takes a copy of half a pointer for a number; clang would omit the copy. */
 	asm("%0 = %1" : "=w"(number) : "w"((__u32)(__u64)task));
 	number = number * 0x9e3779b1U >> (32 - SEAT_BITS);
 	return bpf_map_lookup_elem(&seats, &number);
@@ -90,14 +80,11 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 	return task->bpf_storage ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
 }
 
-/*
- * NULL if there is no memory, or if another program is doing the same at this moment. A seat is
- * only for those whose death will be seen.
- */
+/* NULL if there is no memory, or if another program is doing the same at this moment. */
 static __always_inline struct thread *create_thread(struct task_struct *task,
-						    struct thread *initial, bool seated)
+						    struct thread *initial)
 {
-	struct seat *seat = seated ? seat_for(task) : NULL;
+	struct seat *seat = seat_for(task);
 
 	if (seat) {
 		__u64 address = address_of(task);
@@ -106,7 +93,7 @@ static __always_inline struct thread *create_thread(struct task_struct *task,
 
 		if (!owner) {
 			seat->thread = *initial;
-			__sync_lock_test_and_set(&seat->owner, address);
+			__sync_lock_test_and_set(&seat->owner, address); /* after the filling */
 		}
 		if (!owner || owner == address)
 			return &seat->thread;

@@ -88,6 +88,8 @@ static int load(struct programs *programs, const struct capture_options *options
 	choose_programs(skeleton, options, hook);
 	bpf_map__set_max_entries(skeleton->maps.cpus, programs->cpu_count);
 	bpf_map__set_max_entries(skeleton->maps.buffers, programs->cpu_count * BUFFER_COUNT);
+	if (!options->off_cpu)
+		bpf_map__set_max_entries(skeleton->maps.seats, 1);
 	bpf_map__set_max_entries(skeleton->maps.targets, MAX(keys->count, 1));
 
 	int status = bprof_bpf__load(skeleton);
