@@ -17,7 +17,7 @@
 /* Totals are packed in a run that goes on unwatched, with at most this part of a core. */
 #define QUIET_BEFORE_PACKING (10 * SECOND)
 #define PACKING_INTERVAL (2 * SECOND)
-#define PACKING_CORE_DIVISOR 200
+#define PACKING_CORE_DIVISOR 100
 
 struct node {
 	RB_ENTRY(node) links;
