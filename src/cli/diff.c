@@ -235,9 +235,12 @@ static void write_output(FILE *out, int fd, void *context)
 static int write_diff(struct arguments *arguments, struct diff_side sides[2], struct error *error)
 {
 	cleanup(diff_deinit) struct diff diff;
+	bool every_stack = false;
 	int result = 0;
 
-	diff_init(&diff, sides, arguments->by_share);
+	array_for_each(output, &arguments->outputs)
+		every_stack |= output->format->write != write_text;
+	diff_init(&diff, sides, arguments->by_share, every_stack);
 	memcpy(diff.files, arguments->paths, sizeof(diff.files));
 	if (!diff.total[OLD] || !diff.total[NEW])
 		fprintf(stderr, "bprof: the %s recording has no samples in this mode and filters\n",

@@ -155,7 +155,7 @@ static void add_side(struct builder *builder, struct diff_side sides[2], int sid
 	translator_deinit(&translator);
 }
 
-void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share)
+void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share, bool every_stack)
 {
 	struct builder builder = { diff };
 
@@ -166,7 +166,7 @@ void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share)
 	array_free(&builder.function_of_key);
 	array_free(&builder.passages);
 	array_free(&builder.keys);
-	diff_rank(diff);
+	diff_rank(diff, every_stack);
 }
 
 void diff_deinit(struct diff *diff)

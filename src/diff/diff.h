@@ -33,7 +33,8 @@ struct diff {
 	struct path_set paths; /* of names: the process, then frames */
 };
 
-void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share);
+/* Without `every_stack` it lists only the significant ones, which is all that the text shows. */
+void diff_init(struct diff *diff, struct diff_side sides[2], bool by_share, bool every_stack);
 void diff_deinit(struct diff *diff);
 
 /* Of one side's whole time. */

@@ -89,7 +89,7 @@ static void put_causes_first(change_list *ranked)
 }
 
 /* OLD's times are first multiplied by `scale`. */
-static void rank_changes(change_list *changes, double scale)
+static void weigh_changes(change_list *changes, double scale)
 {
 	array_for_each(change, changes) {
 		change->amount = change->time[NEW] - scale * change->time[OLD];
@@ -100,25 +100,54 @@ static void rank_changes(change_list *changes, double scale)
 
 	array_for_each(change, changes)
 		change->significant = is_significant(change, contenders);
+}
 
+static void sort_changes(change_list *changes)
+{
 	auto_free u32 *order = sort_order(changes->count, largest_first, changes->items);
 
 	sort_arrange(changes->items, changes->count, sizeof(struct change), order);
 }
 
-void diff_rank(struct diff *diff)
+static void drop_noise(change_list *changes)
 {
-	bool scaled = diff->by_share && diff->total[OLD] && diff->total[NEW];
-	double scale = scaled ? (double)diff->total[NEW] / diff->total[OLD] : 1;
+	size_t kept = 0;
+
+	array_for_each(change, changes)
+		if (change->significant)
+			changes->items[kept++] = *change;
+	changes->count = kept;
+}
+
+static void rank_names(struct diff *diff)
+{
 	const struct intern *texts = &diff->names.texts;
+	struct path_set listed = { .steps = diff->paths.steps };
+
+	array_for_each(stack, &diff->stacks)
+		array_push(&listed.paths, diff->paths.paths.items[stack->name]);
+
 	auto_free u32 *ranks = sort_ranks(texts->count, sort_texts, texts);
-	auto_free u32 *order = path_set_order_as_text(&diff->paths, texts);
+	auto_free u32 *order = path_set_order_as_text(&listed, texts);
 
 	array_for_each(function, &diff->functions)
 		function->rank = ranks[function->name];
 	for (size_t rank = 0; rank < diff->stacks.count; rank++)
 		diff->stacks.items[order[rank]].rank = rank;
-	rank_changes(&diff->stacks, scale);
-	rank_changes(&diff->functions, scale);
+	array_free(&listed.paths);
+}
+
+void diff_rank(struct diff *diff, bool every_stack)
+{
+	bool scaled = diff->by_share && diff->total[OLD] && diff->total[NEW];
+	double scale = scaled ? (double)diff->total[NEW] / diff->total[OLD] : 1;
+
+	weigh_changes(&diff->stacks, scale);
+	weigh_changes(&diff->functions, scale);
+	if (!every_stack)
+		drop_noise(&diff->stacks);
+	rank_names(diff);
+	sort_changes(&diff->stacks);
+	sort_changes(&diff->functions);
 	put_causes_first(&diff->functions);
 }

@@ -4,4 +4,4 @@
 #include "diff/diff.h"
 
 /* Completes the diff's changes, which have their times and variances, and sorts them. */
-void diff_rank(struct diff *diff);
+void diff_rank(struct diff *diff, bool every_stack);

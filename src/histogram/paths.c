@@ -111,7 +111,7 @@ u32 *path_set_order(const struct path_set *set, u32 step_limit)
 
 u32 *path_set_order_as_text(const struct path_set *set, const struct intern *texts)
 {
-	u32 count = 2 * texts->count;
+	u32 count = set->paths.count > 1 ? 2 * texts->count : 0;
 	auto_free u32 *ranks = sort_ranks(count, token_words, texts);
 
 	return sort_order(set->paths.count, path_words,

@@ -35,7 +35,6 @@ void labeler_destroy(struct labeler *labeler)
 	column_free(&labeler->dso_of_file);
 	column_free(&labeler->name_of_thread);
 	array_free(&labeler->shortcuts);
-	array_free(&labeler->latest_of_name);
 	array_free(&labeler->scratch);
 	free(labeler);
 }
@@ -144,24 +143,6 @@ static bool has_form(const struct profile *profile, const struct frame *frame, c
 	return profile_file(profile, frame->file)->serial == form && lies_in(profile, frame, path);
 }
 
-/* A function has many frames, so these are mostly as in the latest label of that name. */
-static void set_tag_and_function(struct labeler *labeler, struct label *label)
-{
-	u32 latest = id_map_get(&labeler->latest_of_name, label->name);
-	const struct label *like = latest ? labeler_label(labeler, latest - 1) : NULL;
-	u32 function[] = { label->name, label->dso, label->kind };
-
-	if (like && like->dso == label->dso && like->kind == label->kind &&
-	    like->inlined == label->inlined) {
-		label->tagged = like->tagged;
-		label->function = like->function;
-		return;
-	}
-	label->tagged =
-		tag_of(label) ? with_suffix(labeler, label->name, tag_of(label)) : label->name;
-	label->function = intern_add_fixed(&labeler->functions, function, sizeof(function));
-}
-
 /* The label has its source and line, and its name if there is one. */
 static void add_label(struct labeler *labeler, struct label label, u64 function_start)
 {
@@ -178,9 +159,13 @@ static void add_label(struct labeler *labeler, struct label label, u64 function_
 	else if (labeler->options.no_merge_methods &&
 		 has_form(labeler->profile, frame, JAVA_FILE, JAVA_INTERPRETED))
 		label.name = with_suffix(labeler, label.name, " [interpreted]");
-	set_tag_and_function(labeler, &label);
+	label.tagged =
+		tag_of(&label) ? with_suffix(labeler, label.name, tag_of(&label)) : label.name;
+
+	u32 function[] = { label.name, label.dso, label.kind };
+
+	label.function = intern_add_fixed(&labeler->functions, function, sizeof(function));
 	array_push(&labeler->labels, label);
-	*id_map_at(&labeler->latest_of_name, label.name) = labeler->labels.count;
 }
 
 /* False if no mapping knows the place. An obfuscator inlines too. */

@@ -55,8 +55,7 @@ struct labeler {
 	struct intern texts, functions;
 	ARRAY(struct label) labels;
 	struct column frames, strings, dso_of_file, name_of_thread;
-	id_map shortcuts;      /* by frame, once names are final */
-	id_map latest_of_name; /* a label, plus one */
+	id_map shortcuts; /* by frame, once names are final */
 	text_buffer scratch;
 };
 
@@ -74,7 +73,7 @@ void labeler_stack(struct labeler *labeler, stack_id user, stack_id kernel, labe
 /* A string of the profile, such as a thread's name, cleaned. */
 text_id labeler_string(struct labeler *labeler, string_id string);
 /* A thread's name with its id: "worker/1234". */
-text_id labeler_thread(struct labeler *labeler, thread_id thread);
+text_id labeler_thread(struct labeler *labeler, thread_id id);
 /* Any other text, cleaned. */
 text_id labeler_add_text(struct labeler *labeler, const char *raw);
 

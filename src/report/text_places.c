@@ -12,6 +12,7 @@ struct section {
 	struct sites *sites;
 	const struct groups *groups;
 	struct places places;
+	struct table thread_of_tid; /* the latest with it; filled when an owner is first shown */
 };
 
 static const struct entry_key *key_of(const struct section *section, const struct place *place)
@@ -102,18 +103,29 @@ static void show_chain(struct section *section, const struct place *place,
 	}
 }
 
+static const char *name_of_tid(struct section *section, u32 tid)
+{
+	const struct report *report = section->page->report;
+
+	if (!section->thread_of_tid.count)
+		array_for_each(times, &report->snapshot->threads)
+			table_put(&section->thread_of_tid,
+				  profile_thread(report->profile, times->thread)->tid, times);
+
+	const struct thread_times *times = table_get(&section->thread_of_tid, tid);
+
+	if (!times)
+		return "thread";
+	return page_text(section->page,
+			 labeler_string(report->labeler,
+					profile_thread(report->profile, times->thread)->name));
+}
+
 static void show_owner(struct section *section, const struct place *place, const struct vote *owner)
 {
 	struct page *page = section->page;
-	const char *name = "thread";
+	const char *name = name_of_tid(section, owner->choice[0]);
 
-	array_for_each(times, &page->report->snapshot->threads) {
-		const struct profile_thread *thread =
-			profile_thread(page->report->profile, times->thread);
-
-		if (thread->tid == owner->choice[0])
-			name = page_text(page, labeler_string(page->labeler, thread->name));
-	}
 	page_skip_to(page, DETAIL_INDENT);
 	page_format(page, PLAIN, "held by %s (%u)", name, owner->choice[0]);
 	if (owner->weight < place->tally.weight)
@@ -289,4 +301,5 @@ void show_places(struct page *page, struct sites *sites, const struct groups *gr
 		groups_left -= groups_left > 1;
 	}
 	places_free(&section.places);
+	table_free(&section.thread_of_tid);
 }

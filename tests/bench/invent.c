@@ -272,6 +272,9 @@ static void checkpoint(const struct inventor *inventor)
 /* Each stack comes once, and then at random. It stays with one thread of each process. */
 static void add_turns(struct inventor *inventor, u64 threads, u64 stacks, u64 samples, u64 seed)
 {
+	if (!threads)
+		errx(2, "there must be a thread");
+
 	auto_free u64 *since = xcalloc(threads, sizeof(*since));
 	u64 now = inventor->profile->run.start;
 

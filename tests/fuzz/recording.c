@@ -65,7 +65,7 @@ static void compare_with_itself(const char *path)
 
 	if (!side_load(&sides[OLD], recording, view, &(struct side_options){ 0 }, &error)) {
 		sides[NEW] = sides[OLD];
-		diff_init(&diff, sides, false);
+		diff_init(&diff, sides, false, true);
 		if (diff.functions.count && diff.functions.items[0].significant)
 			abort();
 		diff_deinit(&diff);
