@@ -174,7 +174,6 @@ void snapshot_filter(struct snapshot *snapshot, const struct profile *profile,
 	size_t kept = 0;
 
 	array_for_each(entry, &snapshot->entries) {
-		entries_look_ahead(profile, &snapshot->entries, entry);
 		if (keep(&entry->key, context)) {
 			snapshot->entries.items[kept++] = *entry;
 			continue;
