@@ -9,6 +9,8 @@
 #define SHORTEST_ROUND (16 * MILLISECOND)
 #define LONGEST_ROUND (64 * MILLISECOND)
 #define HIGHEST_THRESHOLD (8 * SECOND)
+/* After one round. With fewer, the first stacks of a large pool overflow the buffer for copies. */
+#define MOST_DOUBLINGS 3
 
 /* So that a busy pool cannot hide a quiet thread's stall behind a high threshold. */
 #define LONG_WAIT (10 * MILLISECOND)
@@ -36,8 +38,9 @@ static __always_inline void count_stack(struct cpu_state *cpu, __u64 now, __u64 
 {
 	if (++cpu->round_stacks < ROUND_STACKS)
 		return;
-	if (now - cpu->round_started_at < SHORTEST_ROUND && 2 * threshold <= HIGHEST_THRESHOLD)
-		cpu->threshold_shift++;
+	for (__u32 step = 0; step < MOST_DOUBLINGS; step++)
+		cpu->threshold_shift += now - cpu->round_started_at < SHORTEST_ROUND >> step &&
+					threshold << (step + 1) <= HIGHEST_THRESHOLD;
 	cpu->round_started_at = now;
 	cpu->round_stacks = 0;
 }
