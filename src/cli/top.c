@@ -280,6 +280,7 @@ static int watch(struct top *top, int argc, char **argv, struct error *error)
 	int status = top->live.target.command ? aside_divert(&aside, error) : 0;
 
 	options->live = true;
+	options->crowds = !top->show.report.threads && !view_has_filters(top->view);
 	options->kallsyms = top->show.kallsyms;
 	options->names.symfs = top->show.symfs;
 	status = status ?: live_prepare(&top->live, argc, argv, false, error);

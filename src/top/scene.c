@@ -34,10 +34,10 @@ static bool is_chosen(const struct scene *scene, thread_id id)
 
 	if (!scene->choices->spot.of_chosen_threads)
 		return true;
-	if (thread->serial <= choice->last_serial)
-		return bsearch(&thread->serial, choice->serials.items, choice->serials.count,
-			       sizeof(u32), compare_serials);
-	return choice->name_stem && name_stem(labeler, thread->name) == choice->name_stem &&
+	if (bsearch(&thread->serial, choice->serials.items, choice->serials.count, sizeof(u32),
+		    compare_serials))
+		return true;
+	return thread->serial > choice->last_serial && choice->name_stem && name_stem(labeler, thread->name) == choice->name_stem &&
 	       name_stem(labeler, thread->process_name) == choice->program_stem;
 }
 
@@ -49,10 +49,13 @@ struct thread_choice scene_choose_threads(struct scene *scene, u32 index)
 	struct thread_choice choice = { .name = group->name };
 
 	for (size_t row = 0; row < scene->snapshot.threads.count; row++) {
-		choice.last_serial =
-			profile_thread(profile, scene->snapshot.threads.items[row].thread)->serial;
+		thread_id thread = scene->snapshot.threads.items[row].thread;
+		u32 serial = profile_thread(profile, thread)->serial;
+
+		if (!profile_crowd(profile, thread))
+			choice.last_serial = serial;
 		if (scene->groups.of_thread[row] == index)
-			array_push(&choice.serials, choice.last_serial);
+			array_push(&choice.serials, serial);
 	}
 	if (group->threads > 1 && group->pace != PACE_IDLE) {
 		choice.program_stem = name_stem(scene->report.labeler, first->process_name);
