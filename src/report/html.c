@@ -13,13 +13,15 @@ static json_t *threads_array(const struct report *report)
 	array_for_each(times, &report->snapshot->threads) {
 		const struct profile_thread *thread =
 			profile_thread(report->profile, times->thread);
+		const struct crowd *crowd = profile_crowd(report->profile, times->thread);
 		enum pace pace = pace_of(report, times);
 
 		json_array_append_new(
 			list,
-			json_pack("{so so sI sI sb sb}", "name", json_name(report, thread->name),
+			json_pack("{so so sI sI sI sb sb}", "name", json_name(report, thread->name),
 				  "process", json_name(report, thread->process_name), "pid",
-				  (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "idle",
+				  (json_int_t)thread->pid, "tid", (json_int_t)thread->tid, "count",
+				  (json_int_t)(crowd ? crowd->threads : 1), "idle",
 				  pace == PACE_IDLE, "stuck", pace == PACE_STUCK));
 	}
 	return list;

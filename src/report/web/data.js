@@ -27,7 +27,8 @@ export const [RUNNING, RUNNABLE, LOST] = [0, 1, 5];
  * @property {string} name
  * @property {string} process
  * @property {number} pid
- * @property {number} tid
+ * @property {number} tid 0 for a crowd of brief threads
+ * @property {number} count of the threads that ended under this name
  * @property {boolean} idle
  * @property {boolean} stuck
  *
@@ -159,7 +160,7 @@ export async function load() {
   }));
   const firstThreadBox = boxes.length;
   for (const { name, tid } of facts.threads)
-    boxes.push({ name: `${name}/${tid}`, dso: "", kind: Kind.THREAD });
+    boxes.push({ name: `${name}/${tid || "brief"}`, dso: "", kind: Kind.THREAD });
 
   const stacks = readPaths(next);
   const items = stacks.ofItem.length;

@@ -50,6 +50,12 @@ export class Lanes {
     return this.data.boxes[this.data.firstThreadBox + thread].name;
   }
 
+  /** @param {number} thread */
+  ownerOf(thread) {
+    const { process, pid, tid, count } = this.threads[thread];
+    return tid || count === 1 ? `${process} (${pid})` : `${count} × ${process}`;
+  }
+
   /**
    * Cuts a range into columns, and gives for each state how many of the threads were in it, on
    * average, in each column.

@@ -41,11 +41,13 @@ export class Picker {
   /** @param {Uint8Array} picked */
   show(picked) {
     const left = this.lanes.threads.filter((_, thread) => !picked[thread]);
-    const some = `${picked.length - left.length} of ${counted(picked.length, "thread")}`;
+    const [all, unpicked] = [this.lanes.threads, left].map((threads) =>
+      threads.reduce((sum, { count }) => sum + count, 0),
+    );
+    const some = `${all - unpicked} of ${counted(all, "thread")}`;
     const why = left.every(({ idle }) => idle) ? ", the rest idle" : "";
     this.#picked = Uint8Array.from(picked);
-    byId("threads").textContent =
-      `${left.length ? some + why : counted(picked.length, "thread")} ▾`;
+    byId("threads").textContent = `${left.length ? some + why : counted(all, "thread")} ▾`;
     byId("threads").ariaPressed = String(left.length > 0);
   }
 
@@ -58,14 +60,15 @@ export class Picker {
 
   /** @param {number} thread */
   #makeRow(thread) {
-    const { idle, process, pid } = this.lanes.threads[thread];
+    const { idle } = this.lanes.threads[thread];
     const box = make("input", { type: "checkbox", checked: this.#picked[thread] > 0 });
     const ran = idle ? "idle" : `ran ${formatTime(this.lanes.running[thread])}`;
     box.onchange = () => {
       this.#picked = this.#picked.with(thread, Number(box.checked));
       this.onPick(this.#picked);
     };
-    return make("label", {}, box, this.lanes.nameOf(thread), aside(`${process} (${pid}), ${ran}`));
+    const detail = aside(`${this.lanes.ownerOf(thread)}, ${ran}`);
+    return make("label", {}, box, this.lanes.nameOf(thread), detail);
   }
 
   #list() {

@@ -233,7 +233,7 @@ export class Timeline {
 
   /** @param {number} thread @param {Range} range @param {number} x @param {number} y */
   #describe(thread, range, x, y) {
-    const { process, pid } = this.lanes.threads[thread];
+    const owner = this.lanes.ownerOf(thread);
     const [from, to] = range.map((time) => formatMoment(time, this.#columnTime));
     const states = this.lanes
       .occupancy([thread], range, 1)
@@ -243,7 +243,7 @@ export class Timeline {
           : [],
       );
     const name = make("b", {}, this.lanes.nameOf(thread));
-    const heading = make("span", {}, name, " ", aside(`${process} (${pid}), ${from} to ${to}`));
+    const heading = make("span", {}, name, " ", aside(`${owner}, ${from} to ${to}`));
     showTip([heading, ...states, this.lanes.mainPlace(thread, range)], x, y);
   }
 
