@@ -158,6 +158,8 @@ static void add_thread_labels(struct encoder *encoder, byte_array *set, thread_i
 
 	add_label(encoder, set, "thread",
 		  labeler_text(labeler, labeler_string(labeler, thread->name)));
+	if (profile_crowd(encoder->report->profile, id))
+		return;
 	add_label(encoder, set, "pid", pid);
 	add_label(encoder, set, "tid", tid);
 }
