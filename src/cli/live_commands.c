@@ -47,7 +47,9 @@ static int run(struct live *live, struct outputs *outputs, int argc, char **argv
 	options->live = outputs_are_live(outputs);
 	options->crowds = outputs_allow_crowds(outputs);
 	options->kallsyms = outputs_kallsyms(outputs);
-	options->names = (struct namer_options){ outputs_symfs(outputs), progress_show };
+	options->names =
+		(struct namer_options){ outputs_symfs(outputs), progress_show,
+					.symbols_only = outputs_need_only_symbols(outputs) };
 	if (live_prepare(live, argc, argv, outputs_need_clean_stdout(outputs), error) ||
 	    outputs_open(outputs, live->profile, &sink, error))
 		return EXIT_FAILURE;

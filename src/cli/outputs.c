@@ -124,6 +124,14 @@ bool outputs_allow_crowds(const struct outputs *outputs)
 	       !sort_keys_have(&options->sort, SORT_TID) && !view_has_filters(outputs->view);
 }
 
+bool outputs_need_only_symbols(const struct outputs *outputs)
+{
+	array_for_each(destination, &outputs->options.destinations)
+		if (!destination->format->shows_no_lines)
+			return false;
+	return outputs->options.labels.no_inline && !view_has_filters(outputs->view);
+}
+
 static bool shows_addresses(const struct outputs *outputs)
 {
 	array_for_each(destination, &outputs->options.destinations)

@@ -35,6 +35,8 @@ bool outputs_are_live(const struct outputs *outputs);
 
 /* Whether no output or filter needs the ids of each short-lived thread. */
 bool outputs_allow_crowds(const struct outputs *outputs);
+/* Whether none of them shows a line or an inlined function. */
+bool outputs_need_only_symbols(const struct outputs *outputs);
 
 /*
  * Finds every mistake, such as an unwritable file, before profiling starts, and alters no older

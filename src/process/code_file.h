@@ -8,7 +8,6 @@
 
 #include "base/errand.h"
 #include "base/file.h"
-#include "base/intern.h"
 #include "base/table.h"
 #include "process/mapped_file.h"
 

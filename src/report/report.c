@@ -4,14 +4,14 @@
 
 const struct format formats[] = {
 	{ "text", ".txt", write_text, .needs_threads = true, .takes_crowds = true },
-	{ "folded", ".folded", write_folded, .takes_crowds = true },
+	{ "folded", ".folded", write_folded, .takes_crowds = true, .shows_no_lines = true },
 	{ "json", ".json", write_json, .needs_threads = true },
 	{ "csv", ".csv", write_csv, .needs_threads = true, .takes_crowds = true },
 	{ "pprof", ".pb.gz", write_pprof, .needs_threads = true, .binary = true,
 	  .takes_crowds = true },
 	{ "html", ".html", write_html, .needs_threads = true, .needs_history = true,
 	  .takes_crowds = true },
-	{ "svg", ".svg", write_svg, .takes_crowds = true },
+	{ "svg", ".svg", write_svg, .takes_crowds = true, .shows_no_lines = true },
 	{ "gecko", ".gecko.json", write_gecko, .needs_threads = true, .needs_history = true,
 	  .describe_loss = describe_gecko_loss },
 	{ 0 },

@@ -45,6 +45,7 @@ struct format {
 	bool binary;	    /* not for a terminal */
 	bool needs_history;
 	bool takes_crowds; /* see struct crowd */
+	bool shows_no_lines;
 	/* Optional. Adds a sentence if the output has less detail than the profile. */
 	void (*describe_loss)(text_buffer *text, const struct report *report);
 };

@@ -85,7 +85,7 @@ static void forget(void *state, struct process *process)
 
 static bool is_evaluation(const struct python_build *build, const struct code_frame *frame)
 {
-	return frame->file == build->file &&
+	return frame->file && frame->file->number == build->file &&
 	       (frame->offset - build->evaluator[0].start < build->evaluator[0].size ||
 		frame->offset - build->evaluator[1].start < build->evaluator[1].size);
 }

@@ -165,7 +165,7 @@ static int inspect(struct python_builds *builds, const struct mapping *code,
 		return -ENOENT;
 	*out = (struct python_build){
 		.lesson.runtime = symbols[RUNTIME].address,
-		.file = code->file,
+		.file = code->file->number,
 		.evaluator = { { mapping_offset(code, evaluator->address), evaluator->size },
 			       { mapping_offset(code, evaluator->cold_address),
 				 evaluator->cold_size } },

@@ -8,7 +8,7 @@
 struct python_build {
 	struct python_lesson lesson;
 	/* The function that runs Python frames, and its cold part, as offsets in the file. */
-	const struct code_file *file;
+	u32 file; /* its number */
 	struct {
 		u64 start, size;
 	} evaluator[2];

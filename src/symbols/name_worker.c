@@ -82,6 +82,8 @@ static int answer_question(int channel, struct cursor message, kept_list *kept, 
 
 	if (!table) {
 		make_room(kept);
+		if (question.symbols_only)
+			most = EFFORT_SYMBOLS;
 		table = name_table_open(&search, MAX(question.effort, most),
 					cursor_string(&message), question.needs_code);
 	}

@@ -42,6 +42,7 @@ struct runner {
 struct namer {
 	struct profile *profile;
 	void (*progress)(const char *line);
+	bool symbols_only;
 	struct lane_setup setup;
 	int news; /* an eventfd: a job or a download has ended */
 	asked_list requests;
@@ -201,6 +202,7 @@ int namer_create(struct nursery *nursery, struct profile *profile,
 	*namer = (struct namer){
 		.profile = profile,
 		.progress = options->progress,
+		.symbols_only = options->symbols_only,
 		.setup = { nursery, NULL, -1, -1, options->patience ?: DEFAULT_PATIENCE },
 		.news = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -296,7 +298,8 @@ void namer_open_file(struct namer *namer, file_id file, const struct binary_orig
 
 	if (!state) {
 		state = xcalloc(1, sizeof(*state));
-		*state = (struct file){ .question.file = file, .first_stamp = binary->stamp };
+		*state = (struct file){ .question = { file, .symbols_only = namer->symbols_only },
+					.first_stamp = binary->stamp };
 		table_put(&namer->files, file, state);
 	}
 	if (state->binary) {

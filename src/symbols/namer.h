@@ -14,8 +14,9 @@ struct namer_options {
 	const char *symfs; /* a folder to search for debug files as if it were the root, or NULL */
 	/* Called now and then from namer_finish, with a line on what it waits for. May be NULL. */
 	void (*progress)(const char *line);
-	u64 patience;	 /* how long a worker may take over a few frames; 0 for the default */
-	bool no_servers; /* ignores DEBUGINFOD_URLS */
+	u64 patience;	   /* how long a worker may take over a few frames; 0 for the default */
+	bool no_servers;   /* ignores DEBUGINFOD_URLS */
+	bool symbols_only; /* no line or inlined function will be shown, so DWARF is not read */
 };
 
 /* A binary, and where its debug files may be. The namer copies what it keeps. */

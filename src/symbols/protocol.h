@@ -34,8 +34,9 @@ struct question {
 	file_id file;
 	u32 version; /* changes when what the worker has read of the file is out of date */
 	u32 effort;
-	u32 sources;	/* a bit for each that is worth asking */
-	u32 needs_code; /* see struct binary_origin */
+	u32 sources;	  /* a bit for each that is worth asking */
+	u32 needs_code;	  /* see struct binary_origin */
+	u32 symbols_only; /* see struct namer_options */
 	u32 frame_count;
 };
 

@@ -37,7 +37,8 @@ static bool is_chosen(const struct scene *scene, thread_id id)
 	if (bsearch(&thread->serial, choice->serials.items, choice->serials.count, sizeof(u32),
 		    compare_serials))
 		return true;
-	return thread->serial > choice->last_serial && choice->name_stem && name_stem(labeler, thread->name) == choice->name_stem &&
+	return thread->serial > choice->last_serial && choice->name_stem &&
+	       name_stem(labeler, thread->name) == choice->name_stem &&
 	       name_stem(labeler, thread->process_name) == choice->program_stem;
 }
 

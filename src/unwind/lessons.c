@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 
+#include "base/intern.h"
+
 struct known_block {
 	u64 key;
 	struct block block;

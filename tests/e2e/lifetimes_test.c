@@ -181,11 +181,15 @@ Test(lifetimes, a_32_bit_process_is_marked_as_cut)
 Test(lifetimes, thousands_of_brief_processes_are_all_counted_as_one_crowd)
 {
 	char *text = shell_ok(
-		"cp /bin/true brief; $BPROF mixed -o out.txt -o out.folded -- "
+		"cp /bin/true brief; $BPROF mixed -o out.txt -o out.folded -o out.pb.gz -o out.html -- "
 		"bash -c 'for i in {1..2300}; do ./brief; done; $W/halves 1500; true'; cat out.txt");
 
 	cr_assert(strstr(text, "2302 processes") && strstr(text, "\n2300 × brief "), "%s", text);
 	assert_near(folded_ms(slurp("out.folded"), "^halves;" MAIN "_half;"), 1510, 0.05);
+	/* pprof's strings hold each pid that it labels, and those of the crowd are not among them.
+	 */
+	cr_assert(atoi(shell_ok("zcat out.pb.gz | grep -aoP '\\x32[\\x01-\\x07][0-9]+' | wc -l")) <
+		  2100);
 }
 
 Test(lifetimes, libraries_that_keep_swapping_are_whole_and_never_confused)
