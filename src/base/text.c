@@ -11,11 +11,22 @@ bool starts_with_any(const char *text, const char *const *prefixes)
 	return false;
 }
 
+/* As many of its last bytes as the ending has, or all. */
+static const char *tail_of(const char *text, const char *ending)
+{
+	size_t length = strlen(text);
+
+	return text + length - MIN(length, strlen(ending));
+}
+
+bool ends_with(const char *text, const char *ending)
+{
+	return !strcmp(tail_of(text, ending), ending);
+}
+
 bool has_ending(const char *name, const char *ending)
 {
-	size_t length = strlen(name), size = strlen(ending);
-
-	return length >= size && !strcasecmp(name + length - size, ending);
+	return !strcasecmp(tail_of(name, ending), ending);
 }
 
 char *trim_spaces(char *text)

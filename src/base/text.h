@@ -15,6 +15,8 @@ static inline bool starts_with(const char *text, const char *prefix)
 /* `prefixes` ends with NULL. */
 bool starts_with_any(const char *text, const char *const *prefixes);
 
+bool ends_with(const char *text, const char *ending);
+
 /* Whether a file's name ends so, in either letter case. */
 bool has_ending(const char *name, const char *ending);
 

@@ -1,7 +1,5 @@
 #include "cli/outputs.h"
 
-#include <sys/ioctl.h>
-
 #include "base/clock.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
@@ -357,13 +355,8 @@ struct job {
 static void run_job(FILE *out, int fd, void *context)
 {
 	struct job *job = context;
-	const char *no_color = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "";
-	struct winsize size;
 
-	if (!ioctl(fd, TIOCGWINSZ, &size)) {
-		job->report.columns = size.ws_col;
-		job->report.colour = !*no_color && strcmp(terminal, "dumb") != 0;
-	}
+	fit_to_terminal(&job->report, fd);
 	job->format->write(out, &job->report);
 }
 

@@ -13,13 +13,6 @@ static u32 add_name(struct diff_names *names, const char *text)
 	return intern_add(&names->texts, text, strlen(text));
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-	size_t length = strlen(text), size = strlen(ending);
-
-	return length >= size && !strcmp(text + length - size, ending);
-}
-
 bool is_kernel_name(const char *name)
 {
 	return ends_with(name, "_[k]");

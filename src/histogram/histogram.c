@@ -3,10 +3,10 @@
 #include <bsd/sys/tree.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "histogram/totals.h"
 
 /* The engine is woken at this size, at which a tree still fits in the cache. */
@@ -371,7 +371,6 @@ int histogram_create(const struct profile *profile, struct histogram_keys keys,
 		     struct histogram **out, struct error *error)
 {
 	struct histogram *histogram = xcalloc(1, sizeof(*histogram));
-	sigset_t all, before;
 
 	histogram->profile = profile;
 	histogram->keys = keys;
@@ -382,17 +381,12 @@ int histogram_create(const struct profile *profile, struct histogram_keys keys,
 	sem_init(&histogram->work, 0, 0);
 	sem_init(&histogram->answered, 0, 0);
 
-	/* Signals are the caller's business. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int code = pthread_create(&histogram->thread, NULL, run_engine, histogram);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int code = -thread_start(&histogram->thread, "bprof-histogram", run_engine, histogram);
 
 	if (code) {
 		free(histogram);
 		return fail(error, code, "cannot start the histogram's thread: %m");
 	}
-	pthread_setname_np(histogram->thread, "bprof-histogram");
 	*out = histogram;
 	return 0;
 }

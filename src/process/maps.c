@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
+#include "base/file.h"
+
 void maps_parse(char *text, mapping_reports *out)
 {
 	for (char *line; (line = strsep(&text, "\n"));) {
@@ -26,12 +28,9 @@ void maps_parse(char *text, mapping_reports *out)
 char *maps_read(u32 tid)
 {
 	auto_free char *path = xasprintf("/proc/%u/maps", tid);
-	auto_fclose FILE *maps = fopen(path, "re");
-	char *text = NULL;
-	size_t size = 0;
+	text_buffer text = { 0 };
 
-	if (maps && getdelim(&text, &size, '\0', maps) > 0)
-		return text;
-	free(text);
-	return NULL;
+	if (file_read(path, SIZE_MAX, &text) || !text.count)
+		array_free(&text);
+	return text.items;
 }

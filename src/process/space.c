@@ -1,5 +1,7 @@
 #include "process/space.h"
 
+#include "base/sorted.h"
+
 #define PROBATION 1000
 
 void space_free(struct space *space)
@@ -23,17 +25,7 @@ void space_copy(struct space *to, const struct space *from)
 /* The index of the first mapping that ends after the address. */
 static size_t first_ending_after(const struct space *space, u64 address)
 {
-	size_t low = 0, high = space->mappings.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_count_up_to_by(&space->mappings, end, address);
 }
 
 static struct mapping *at(const struct space *space, size_t index)

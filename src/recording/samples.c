@@ -1,3 +1,4 @@
+/* Samples, to and from the columns of a block. */
 #include "recording/events.h"
 
 #define KNOWN_FLAGS (SAMPLE_CONTINUED | SAMPLE_ONGOING | SAMPLE_WOKEN_BY_INTERRUPT)

@@ -1,8 +1,8 @@
 #include "recording/writer.h"
 
 #include <pthread.h>
-#include <signal.h>
 
+#include "base/signals.h"
 #include "recording/events.h"
 
 #define SAMPLES_PER_BLOCK (1 << 15)
@@ -182,14 +182,8 @@ static int take_checkpoint(struct sink *sink, struct error *error)
 /* With signals blocked, a closed pipe or a file size limit is an error like any other. */
 static int start_thread(struct recording_writer *writer)
 {
-	sigset_t all, before;
+	int code = -thread_start(&writer->thread, NULL, write_queue, writer);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int code = pthread_create(&writer->thread, NULL, write_queue, writer);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	writer->running = !code;
 	return code;
 }

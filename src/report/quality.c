@@ -26,7 +26,7 @@ void describe_target(text_buffer *text, const struct report *report)
 	const char *target = profile_metadata(report->profile, "target") ?: "profile";
 
 	/* A number alone says little, and so does a command's folder. */
-	if (!strncmp(target, "pid ", 4)) {
+	if (starts_with(target, "pid ")) {
 		u32 pid = strtoul(target + 4, NULL, 10);
 
 		array_for_each(times, &report->snapshot->threads) {

@@ -152,7 +152,7 @@ text_id sites_thread_role(struct sites *sites)
 	/* A Go thread runs any goroutine. */
 	const char *root = labeler_text(sites->labeler, label_at(sites, 0)->name);
 
-	return strncmp(root, "runtime.", 8) ? label_at(sites, sites->start)->name : 0;
+	return !starts_with(root, "runtime.") ? label_at(sites, sites->start)->name : 0;
 }
 
 size_t sites_add_chain(const struct sites *sites, text_buffer *text, size_t from, size_t to,

@@ -1,3 +1,4 @@
+/* The text report's section on threads that wait for each other's locks. */
 #include "base/clock.h"
 #include "base/table.h"
 #include "report/text.h"

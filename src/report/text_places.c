@@ -1,3 +1,4 @@
+/* The text report's section on where threads wait. */
 #include "report/places.h"
 #include "report/stacks.h"
 #include "report/text.h"

@@ -1,3 +1,4 @@
+/* The text report's tables of functions, and of the keys of --sort. */
 #include <ctype.h>
 
 #include "report/text.h"

@@ -1,3 +1,4 @@
+/* The text report's table of threads. */
 #include "report/text.h"
 
 #define SHOWN_GROUPS 7

@@ -1,3 +1,4 @@
+/* The text report's call trees. */
 #include "report/stacks.h"
 #include "report/text.h"
 

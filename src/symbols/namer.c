@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/lane.h"
@@ -153,23 +153,18 @@ static void *run(void *opaque)
 	return NULL;
 }
 
-/* Signals are the caller's business, so these threads, and those that they start, take none. */
 static int start_runners(struct namer *namer)
 {
-	sigset_t all, before;
 	int status = 0;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	for (struct runner *runner = namer->runners; !status && runner < namer->runners + LANES;
 	     runner++) {
 		runner->namer = namer;
 		lane_init(&runner->lane, &namer->setup);
-		status = pthread_create(&runner->thread, NULL, run, runner);
+		status = thread_start(&runner->thread, NULL, run, runner);
 		runner->started = !status;
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return -status;
+	return status;
 }
 
 static int start(struct namer *namer, const struct namer_options *options, struct error *error)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/parse.h"
 #include "base/table.h"
 
@@ -178,23 +179,14 @@ int filter_file_parse(char *text, size_t size, time_rules *rules, struct error *
 
 int filter_file_read(const char *path, time_rules *rules, struct error *error)
 {
-	auto_fclose FILE *file = fopen(path, "re");
-	auto_array ARRAY(char) text = { 0 };
-	size_t size;
+	auto_array text_buffer text = { 0 };
+	int status = file_read(path, LARGEST_FILE, &text);
 
-	if (!file)
-		return fail(error, errno, "cannot open %s: %m", path);
-	do {
-		if (text.count > LARGEST_FILE)
-			return fail(error, EFBIG, "%s is over %zu MiB; keep only its commands",
-				    path, LARGEST_FILE / MIB);
-		array_reserve(&text, 64 * KIB);
-		size = fread(text.items + text.count, 1, 64 * KIB, file);
-		text.count += size;
-	} while (size);
-	if (ferror(file))
-		return fail(error, errno, "cannot read %s: %m", path);
-	text.items[text.count] = '\0';
+	if (status == -EFBIG)
+		return fail(error, EFBIG, "%s is over %zu MiB; keep only its commands", path,
+			    LARGEST_FILE / MIB);
+	if (status)
+		return fail(error, -status, "cannot read %s: %m", path);
 	if (filter_file_parse(text.items, text.count, rules, error))
 		return fail(error, EINVAL, "%s: %s", path, error->message);
 	return 0;

@@ -1,6 +1,7 @@
 #include "view/filters.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define BLOCKED (1 << STATE_SLEEPING | 1 << STATE_UNINTERRUPTIBLE | 1 << STATE_STOPPED)
 #define WAITING (BLOCKED | 1 << STATE_RUNNABLE | 1 << STATE_LOST)
@@ -175,9 +176,9 @@ static int set_field(struct filters *filters, enum side side, const char *field,
 static int set_filter(struct filters *filters, const char *name, const char *value,
 		      struct error *error)
 {
-	if (!strncmp(name, "include-", 8))
+	if (starts_with(name, "include-"))
 		return set_field(filters, INCLUDE, name + 8, value, error);
-	if (!strncmp(name, "exclude-", 8))
+	if (starts_with(name, "exclude-"))
 		return set_field(filters, EXCLUDE, name + 8, value, error);
 	if (!strcmp(name, "cpu"))
 		return add_numbers(&filters->cpus, value, true, error);

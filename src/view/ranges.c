@@ -1,5 +1,7 @@
 #include "view/ranges.h"
 
+#include "base/sorted.h"
+
 void ranges_free(struct ranges *ranges)
 {
 	array_free(&ranges->list);
@@ -35,17 +37,9 @@ void ranges_tidy(struct ranges *ranges)
 
 static const struct range *first_ending_after(const struct ranges *ranges, u64 time)
 {
-	size_t low = 0, high = ranges->list.count;
+	size_t first = array_count_up_to_by(&ranges->list, to, time);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (ranges->list.items[middle].to > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low < ranges->list.count ? &ranges->list.items[low] : NULL;
+	return first < ranges->list.count ? &ranges->list.items[first] : NULL;
 }
 
 bool ranges_first_common(const struct ranges *const *sets, size_t count, struct range within,

@@ -353,7 +353,7 @@ u64 view_duration(const struct view *view, const struct profile_run *run)
 	return duration;
 }
 
-bool view_has_function_filters(const struct view *view)
+static bool view_has_function_filters(const struct view *view)
 {
 	return view->filters.functions[INCLUDE].count || view->filters.functions[EXCLUDE].count;
 }

@@ -66,7 +66,6 @@ u64 view_duration(const struct view *view, const struct profile_run *run);
  * Names arrive after the samples that use them, so the sink does not apply function filters: ask
  * here when the samples are shown. Any one thread at a time may do so, once the view is open.
  */
-bool view_has_function_filters(const struct view *view);
 bool view_keeps_stacks(struct view *view, stack_id user, stack_id kernel);
 
 /* Makes that faster, if no name will change while the view is open. view_finish implies it. */
