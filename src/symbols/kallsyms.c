@@ -33,7 +33,7 @@ struct word {
 	size_t length;
 };
 
-static bool ends_with(struct word word, const char *suffix)
+static bool word_ends_with(struct word word, const char *suffix)
 {
 	size_t length = strlen(suffix);
 
@@ -46,11 +46,11 @@ static bool is_section_edge(struct word name)
 	static const char *const edges[] = { "_text",	   "_stext",	 "_etext",
 					     "_sinittext", "_einittext", "__pi__text" };
 
-	for (size_t i = 0; ends_with(name, "text") && i < COUNT_OF(edges); i++)
+	for (size_t i = 0; word_ends_with(name, "text") && i < COUNT_OF(edges); i++)
 		if (!strcmp(name.text, edges[i]))
 			return true;
 	return name.text[0] == '_' &&
-	       (ends_with(name, "_text_start") || ends_with(name, "_text_end"));
+	       (word_ends_with(name, "_text_start") || word_ends_with(name, "_text_end"));
 }
 
 /* Lower is better, among names for one address. */
