@@ -1,10 +1,6 @@
 #include "base/intern.h"
 
-#define XXH_INLINE_ALL
-#ifdef __clang_analyzer__
-#undef XXH_INLINE_ALL /* xxHash is not ours to analyse */
-#endif
-#include <xxhash.h>
+#include "base/hash.h"
 
 #define CHUNK_SIZE (64 * KIB)
 
@@ -93,7 +89,7 @@ u32 intern_add(struct intern *table, const void *bytes, size_t size)
 	if (kept >= table->slot_count / 4 * 3)
 		grow(table);
 
-	u32 hash = XXH3_64bits(bytes, size);
+	u32 hash = hash_bytes(bytes, size);
 	struct intern_slot *slot = find_slot(table, hash, bytes, size);
 
 	if (slot->id_plus_one)
@@ -118,5 +114,5 @@ u32 intern_find(const struct intern *table, const void *bytes, size_t size)
 {
 	if (!table->slot_count)
 		return INTERN_ABSENT;
-	return find_slot(table, XXH3_64bits(bytes, size), bytes, size)->id_plus_one - 1;
+	return find_slot(table, hash_bytes(bytes, size), bytes, size)->id_plus_one - 1;
 }

@@ -340,6 +340,8 @@ static struct snapshot final_snapshot(struct outputs *outputs)
 
 	struct snapshot snapshot = histogram_snapshot(outputs->histogram, 1);
 
+	histogram_destroy(outputs->histogram); /* the writers need its memory */
+	outputs->histogram = NULL;
 	snapshot_filter(&snapshot, outputs->profile, passes_function_filters, outputs->view);
 	drop_unwanted_frames(outputs, &snapshot.entries);
 	if (outputs->history)
@@ -387,7 +389,7 @@ static void say_last_words(const struct outputs *outputs, const struct report *r
 			say(line.items);
 		line.count = 0;
 	}
-	if (outputs->histogram ? !report->snapshot->entries.count : !run->quality.samples) {
+	if (outputs->shown ? !report->snapshot->entries.count : !run->quality.samples) {
 		describe_emptiness(&line, report);
 		say(line.items);
 		line.count = 0;

@@ -35,10 +35,12 @@ struct question {
 	u32 version; /* changes when what the worker has read of the file is out of date */
 	u32 effort;
 	u32 sources;	  /* a bit for each that is worth asking */
-	u32 needs_code;	  /* see struct binary_origin */
-	u32 symbols_only; /* see struct namer_options */
+	u16 needs_code;	  /* see struct binary_origin */
+	u16 symbols_only; /* see struct namer_options */
 	u32 frame_count;
 };
+
+_Static_assert(sizeof(struct question) % _Alignof(struct frame) == 0, "frames are read in place");
 
 /* A worker's message starts with a byte: the source of a wanted file, and then its name; or this.
  */
