@@ -15,9 +15,9 @@ static __always_inline void unwind_kernel_stack(void *ctx, struct workspace *wor
 #ifdef ARCH_X86_64
 
 /*
- * The kernel's unwinder takes a third of a microsecond a frame here, and threads keep waiting in
- * the same few places. So a stack is remembered with where each return address lay. If they all lie
- * there again it is the same stack, since each says how far it is to the next.
+ * The kernel's unwinder takes a third of a microsecond a frame on x86-64, and threads keep waiting
+ * in the same few places. So a stack is remembered with where each return address lay. If they all
+ * lie there again it is the same stack, since each says how far it is to the next.
  */
 #define KERNEL_STACK_WORDS 256
 #define KNOWN_DEPTH 32
@@ -61,7 +61,8 @@ __noinline int place_frame(struct known_stacks *all, __u64 word, __u64 slot)
 	__u64 next = draft->placed;
 
 	if (word != draft->frames[next % KNOWN_DEPTH])
-		return word == draft->frames[(next - 1) % KNOWN_DEPTH];
+		return next > FRAMES_BELOW_CONTEXT &&
+		       word == draft->frames[(next - 1) % KNOWN_DEPTH];
 	opaque(next);
 	draft->slots[next % KNOWN_DEPTH] = slot;
 	draft->placed++;

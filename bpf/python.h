@@ -60,8 +60,7 @@ struct python_frame {
 	struct python_identity identity;
 	__s32 position;	    /* in bytes of code */
 	__u32 is_entry : 1; /* the outermost of those that one native evaluation runs */
-	__u32 lease : 31; /* if not 0, the identity is from an earlier stack: see python_codes.bpf.h
-			   */
+	__u32 lease : 31;   /* or 0: under which the identity was taken from an earlier stack */
 };
 
 /*

@@ -26,8 +26,7 @@ struct known_code {
 	__u64 since;	  /* when it first had this identity */
 	__u64 checked_at; /* and last */
 	__u32 lease_length : 31;
-	__u32 is_reused : 1; /* code much like it has had this address, and may come and go unseen
-			      */
+	__u32 is_reused : 1; /* code much like it has been here, and may come and go unseen */
 	__s32 position;
 	struct python_identity identity;
 };
@@ -85,9 +84,17 @@ static __always_inline void publish_lease(const struct known_code *known, bool h
 		*slot = python_lease_state(lease, has_ended, known->checked_at);
 }
 
+static __always_inline struct known_code *second_place(struct python_work *work, __u64 key)
+{
+	return &work->codes[(key ^ 1) % KNOWN_CODES];
+}
+
 static __always_inline struct known_code *known_code(struct python_work *work, __u64 key)
 {
-	return &work->codes[key % KNOWN_CODES];
+	struct known_code *first = &work->codes[key % KNOWN_CODES];
+
+	return first->key != key && second_place(work, key)->key == key ? second_place(work, key) :
+									  first;
 }
 
 static __always_inline __u32 hash_source(struct python_work *work, __u64 object)
@@ -137,7 +144,7 @@ __noinline int check_code(struct python_work *work, struct python_frame *frame)
 		if (met && *met != texts_key)
 			work->frames_to_meet = work->frame_count;
 		if (known->key != key && is_in_use(known, work->now))
-			return 0;
+			known = second_place(work, key);
 		*known = (struct known_code){ key, work->now, work->now, .is_reused = is_reused,
 					      .identity = frame->identity };
 	}

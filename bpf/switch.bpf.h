@@ -37,8 +37,7 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	       task->se.cfs_rq->throttle_count;
 }
 
-/* The kernel skips a hook now and then. A skipped number makes that time lost, rather than wrong.
- */
+/* The kernel skips a hook now and then. A skipped number makes that time lost, not wrong. */
 static __always_inline void note_missed_switch(struct thread *thread)
 {
 	thread->wait.number++;

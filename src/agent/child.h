@@ -8,9 +8,8 @@ enum note_kind {
 	NOTE_READY,   /* a stretch can begin at `time` or later */
 	NOTE_ENDS_AT, /* it will end at `time` */
 	NOTE_FULL,    /* it has grown enough to be replaced early */
-	NOTE_WINDOW, /* with a recording that starts at `time` on the wall clock; also to the pusher
-		      */
-	NOTE_FAILED, /* with a message */
+	NOTE_WINDOW,  /* with a recording from `time` on the wall clock; also to the pusher */
+	NOTE_FAILED,  /* with a message */
 	/* To a stretch. */
 	NOTE_BEGIN, /* from `time`, and at most until `until`; with its predecessor's pidfd */
 	NOTE_END,   /* at `time`, or as soon after it as is possible */

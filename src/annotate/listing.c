@@ -17,7 +17,9 @@ struct request {
 	u64 start, last;
 };
 
-/* The answer is an enum verdict in a byte, the first address, and each instruction's size and text.
+/*
+ * The answer is an enum verdict in a byte, the first address, and each instruction's size
+ * and text.
  */
 enum verdict {
 	LISTED,

@@ -110,7 +110,9 @@ static bool deduce_range(struct symbol *symbol, const struct frame_index *frames
 	bool described = frame_index_find(frames, symbol->range.start, &around);
 
 	symbol->range.end = MIN(symbol->range.end, MIN(limit, around.end));
-	/* A signal trampoline is described from a byte early, and is also seen just past its end.
+	/*
+	 * A signal trampoline is described from a byte early, and is also seen just past
+	 * its end.
 	 */
 	if (described && around.start == symbol->range.start - 1 && around.start >= floor)
 		symbol->range = (struct range){ around.start, MIN(limit, symbol->range.end + 1) };

@@ -107,7 +107,9 @@ static int open_folder(struct output_file *file, struct error *error)
 	return result ? cannot_write(file, -result, error) : 0;
 }
 
-/* A FIFO without a reader is tried again, since a blocking open would not notice a blocked Ctrl-C.
+/*
+ * A FIFO without a reader is tried again, since a blocking open would not notice a blocked
+ * Ctrl-C.
  */
 static int open_when_read(const struct output_file *file, int flags, bool fifo)
 {

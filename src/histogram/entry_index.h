@@ -15,7 +15,9 @@ struct entry_index {
 
 void entry_index_free(struct entry_index *index);
 
-/* Gives the index of each of up to ENTRY_BATCH keys. A new one gets an entry with a zeroed tally.
+/*
+ * Gives the index of each of up to ENTRY_BATCH keys. A new one gets an entry with a zeroed
+ * tally.
  */
 void entry_index_find(struct entry_index *index, entry_list *list, const struct entry_key *keys,
 		      size_t count, u32 *indexes);

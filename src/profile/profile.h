@@ -128,8 +128,7 @@ struct profile_run {
 
 struct profile {
 	struct profile_run run;
-	/* No output shows addresses, so the source may give one frame for all with the same name.
-	 */
+	/* No output shows addresses, so the source may give one frame for all of a name. */
 	bool merges_frames;
 	struct intern strings, files, frames, stacks, threads;
 	/* What has been named or described, in order, so that a recording can keep up. */

@@ -3,7 +3,9 @@
 
 #include "report/report.h"
 
-/* A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe leads.
+/*
+ * A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe
+ * leads.
  */
 static void write_cell(FILE *out, const char *text)
 {

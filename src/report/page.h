@@ -35,7 +35,9 @@ void page_close(struct page *page);
 /* In terminal columns. This and text_add_fitted need an open page. */
 size_t text_width(const char *text);
 
-/* Adds a name in at most `room` columns, by leaving out template arguments, scopes or its middle.
+/*
+ * Adds a name in at most `room` columns, by leaving out template arguments, scopes or its
+ * middle.
  */
 void text_add_fitted(text_buffer *text, const char *name, size_t room);
 

@@ -1,4 +1,6 @@
-/* The text report: a summary with the answer on its first screen, or the view that was asked for.
+/*
+ * The text report: a summary with the answer on its first screen, or the view that was
+ * asked for.
  */
 #include "report/text.h"
 

@@ -46,7 +46,9 @@ struct function_reader {
 	struct labeler *labeler;
 };
 
-/* Every wait ends in the scheduler, so its self time goes to the function that called the kernel.
+/*
+ * Every wait ends in the scheduler, so its self time goes to the function that called the
+ * kernel.
  */
 static void read_functions(struct stack_reader *reader, const struct entry_key *key,
 			   label_list *out)

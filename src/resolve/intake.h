@@ -50,7 +50,9 @@ bool intake_refill(struct intake *intake);
 int intake_take_census(struct intake *intake, struct capture *capture, u64 waits_before,
 		       u64 *ended_at);
 
-/* The next records up to the horizon, or NULL. A RECORD_SWITCHES is a single struct switch_event.
+/*
+ * The next records up to the horizon, or NULL. A RECORD_SWITCHES is a single struct
+ * switch_event.
  */
 static inline const merge_batch *intake_next(struct intake *intake)
 {

@@ -31,7 +31,9 @@ struct log_reader {
 	u8 mark[MARK_SIZE];
 	bool is_behind, is_rewritten, has_grown;
 	s64 clock_offset;
-	/* On the records' clock: when the size was last taken, the time before, and the last write.
+	/*
+	 * On the records' clock: when the size was last taken, the time before, and the
+	 * last write.
 	 */
 	u64 sized_at, sized_before, written_by;
 };

@@ -19,7 +19,9 @@ struct python_builds;
 struct python_builds *python_builds_create(struct nursery *nursery, struct profile *profile);
 void python_builds_destroy(struct python_builds *builds);
 
-/* Whether the space has a build that can be read. Warns of one that cannot. Cheap if it has none.
+/*
+ * Whether the space has a build that can be read. Warns of one that cannot. Cheap if it has
+ * none.
  */
 bool python_builds_find(struct python_builds *builds, const struct space *space,
 			struct python_build *out);

@@ -1,4 +1,6 @@
-/* The kernel's function names, from /proc/kallsyms or a saved copy. Used by one thread at a time.
+/*
+ * The kernel's function names, from /proc/kallsyms or a saved copy. Used by one thread at a
+ * time.
  */
 #pragma once
 

@@ -42,7 +42,9 @@ struct question {
 
 _Static_assert(sizeof(struct question) % _Alignof(struct frame) == 0, "frames are read in place");
 
-/* A worker's message starts with a byte: the source of a wanted file, and then its name; or this.
+/*
+ * A worker's message starts with a byte: the source of a wanted file, and then its name; or
+ * this.
  */
 #define MESSAGE_ANSWER SOURCE_COUNT
 

@@ -60,8 +60,7 @@ struct flow {
 struct outcome {
 	u32 evidence;
 	bool is_contradicted;
-	bool loses_track; /* of the stack, as trampolines do, which are not entered by a plain call
-			   */
+	bool loses_track; /* of the stack, as trampolines do, which no plain call enters */
 	bool calls_well;  /* it makes a call, from a frame that is fit for one */
 };
 

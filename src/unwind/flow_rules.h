@@ -20,10 +20,11 @@ struct flow_hints {
 	const struct plt *plt;
 	struct decoder *decoder;
 	u64 entry;	 /* where the kernel may start a process, or 0 */
-	bool is_program; /* else that is the loader's entry, or just some library's first function
-			  */
+	bool is_program; /* else that is the loader's entry, or a library's first function */
 };
 
-/* `gap` is the whole stretch of code without rules, of which only the part near the view is read.
+/*
+ * `gap` is the whole stretch of code without rules, of which only the part near the view is
+ * read.
  */
 void paint_flow_rules(struct canvas *canvas, const struct flow_hints *hints, struct range gap);

@@ -82,7 +82,9 @@ static u64 after_stack_switch(const struct painter *painter)
 /* What follows a switch of stacks, in a function that has a frame or has none. */
 static struct rule switched_rule(const struct painter *painter, bool has_frame)
 {
-	/* The scheduler's stack starts here. The goroutine may be parked, moved or run elsewhere.
+	/*
+	 * The scheduler's stack starts here. The goroutine may be parked, moved or run
+	 * elsewhere.
 	 */
 	if (is_named(painter, "runtime.mcall") || is_named(painter, "runtime.morestack") ||
 	    is_named(painter, "runtime.clone"))
@@ -193,7 +195,9 @@ void paint_go_rules(struct canvas *canvas, const struct machine *machine,
 
 	for (; range.start < range.end && go_table_find(table, range.start, &painter.function);
 	     range.start = painter.function.range.end) {
-		/* Go's own tracebacks stop at the signal handler, but a signal frame is beyond it.
+		/*
+		 * Go's own tracebacks stop at the signal handler, but a signal frame is
+		 * beyond it.
 		 */
 		if (painter.function.flags & GO_TOP_FRAME &&
 		    !is_named(&painter, "runtime.sigtramp"))

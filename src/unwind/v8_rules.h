@@ -8,7 +8,9 @@
 #include "unwind/canvas.h"
 #include "unwind/instructions.h"
 
-/* Paints nothing unless this stretch of code without rules is those functions. These go on first.
+/*
+ * Paints nothing unless this stretch of code without rules is those functions. These go on
+ * first.
  */
 void paint_v8_rules(struct canvas *canvas, const struct machine *machine,
 		    const struct binary *binary, struct decoder *decoder, struct range gap);
