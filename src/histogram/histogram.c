@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/id_map.h"
 #include "base/signals.h"
 #include "histogram/totals.h"
 
@@ -51,7 +52,7 @@ struct histogram {
 	/* The source's. */
 	struct sink sink;
 	ARRAY(struct interval_sums) sums;
-	ARRAY(u32) place_of_thread; /* in `sums`, plus one */
+	id_map place_of_thread; /* in `sums`, plus one */
 
 	/* Shared. */
 	pthread_mutex_t mutex;
@@ -169,10 +170,7 @@ static void add_samples(struct sink *sink, const struct sample *samples, size_t 
 
 static inline struct interval_sums *sums_of(struct histogram *histogram, thread_id thread)
 {
-	while (thread >= histogram->place_of_thread.count)
-		array_push(&histogram->place_of_thread, 0);
-
-	u32 *place = &histogram->place_of_thread.items[thread];
+	u32 *place = id_map_at(&histogram->place_of_thread, thread);
 
 	if (!*place) {
 		array_push(&histogram->sums, { .thread = thread });
